@@ -1,0 +1,1 @@
+"""The conformance suite: machines, invariants and the harness that runs them."""

@@ -1,0 +1,65 @@
+"""How much a pod asks for and a node offers: cpu in millicores, everything else in whole units."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+
+from reference_impl.objects import Pod, PodSpec, Quantities
+
+Amounts = Counter[str]
+
+_QUANTITY = re.compile(r"\+?(\d+\.?\d*|\.\d+)(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE])?)")
+_SCALES = {
+    **{suffix: Fraction(1000) ** (power - 3) for power, suffix in enumerate("num kMGTPE")},
+    **{f"{suffix}i": Fraction(1024) ** (power + 1) for power, suffix in enumerate("KMGTPE")},
+}
+
+
+# The kubernetes package has a parser too, but importing it triples a subject's start-up time.
+@lru_cache(maxsize=4096)
+def amount(resource: str, quantity: str) -> int:
+    """A quantity such as `1.5`, `500m` or `2Gi`, rounded up as Kubernetes does."""
+    parts = _QUANTITY.fullmatch(quantity)
+    if parts is None:
+        raise ValueError(f"{quantity!r} is not a quantity: write it like '2', '500m' or '1Gi'")
+    digits, exponent, suffix = parts.groups()
+    value = Fraction(digits) * Fraction(10) ** int(exponent or 0) * _SCALES[suffix or " "]
+    return math.ceil(value * 1000 if resource == "cpu" else value)
+
+
+def quantity(resource: str, value: int) -> str:
+    """The inverse of `amount`, in the largest unit that is exact."""
+    if resource == "cpu":
+        return f"{value}m" if value % 1000 else str(value // 1000)
+    for suffix in ("Gi", "Mi", "Ki"):
+        if value and value % _SCALES[suffix] == 0:
+            return f"{value // _SCALES[suffix]}{suffix}"
+    return str(value)
+
+
+def amounts(quantities: Quantities) -> Amounts:
+    return Counter({name: amount(name, text) for name, text in quantities.items()})
+
+
+def requests(spec: PodSpec) -> Amounts:
+    """The pod's peak demand plus its overhead, and one pod slot.
+
+    Init containers run one at a time, each beside the sidecars that started before it. Then the
+    containers run, beside all sidecars.
+    """
+    sidecars: Amounts = Counter()
+    peak: Amounts = Counter()
+    for container in spec.init_containers:
+        running = sidecars + amounts(container.requests)
+        peak |= running
+        if container.sidecar:
+            sidecars = running
+    peak |= sum((amounts(container.requests) for container in spec.containers), sidecars)
+    return peak + amounts(spec.overhead) + Counter(pods=1)
+
+
+def usage(pods: Iterable[Pod]) -> Amounts:
+    return sum((requests(pod.spec) for pod in pods), Counter())

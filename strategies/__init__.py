@@ -1,0 +1,1 @@
+"""Steps, their file format, and the strategies that generate them."""

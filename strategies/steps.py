@@ -1,0 +1,386 @@
+"""Steps: what the harness does to a cluster, as frozen data that names its objects.
+
+A step whose object is not there does nothing, so any part of a trace is a trace.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from reference_impl.objects import (
+    HOSTNAME,
+    Budget,
+    Labels,
+    Node,
+    Phase,
+    Pod,
+    PodSpec,
+    Quantities,
+    Selector,
+    Taint,
+    Toleration,
+    World,
+)
+from strategies import wording
+
+Watch = Literal["pods", "nodes", "budgets"]
+Write = Literal["bind", "status", "removal"]
+Fate = Literal["pass", "fail", "apply-then-fail", "throttle"]
+
+NAMESPACES: Mapping[str, Labels] = {"default": {"team": "a"}, "other": {"team": "b"}}
+# In a history, a pod's scheduler is one of these two, whatever the target calls itself.
+OWN, FOREIGN = "subject", "foreign"
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """With `hurry`, the next step follows without waiting for what the subject owes."""
+
+    hurry: bool = field(default=False, kw_only=True)
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+class Change(Step):
+    """A step that writes to the apiserver."""
+
+    @abstractmethod
+    def applied(self, world: World) -> World | None:
+        """The world just after this step, or None if it does not apply."""
+
+
+@dataclass(frozen=True)
+class AddNode(Change):
+    node: str
+    allocatable: Quantities
+    labels: Labels = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    do: Literal["add-node"] = "add-node"
+
+    def made(self) -> Node:
+        """Every node has a hostname label, and room for 110 pods unless it says otherwise."""
+        allocatable = {"pods": "110", **self.allocatable}
+        labels = {HOSTNAME: self.node, **self.labels}
+        return Node(self.node, allocatable, labels, self.taints, self.cordoned)
+
+    def applied(self, world: World) -> World | None:
+        return None if world.node(self.node) else replace(world, nodes=(*world.nodes, self.made()))
+
+    def __str__(self) -> str:
+        traits = wording.node(self.allocatable, self.labels, self.taints, self.cordoned or None)
+        return f"add node {self.node}  {traits}"
+
+
+@dataclass(frozen=True)
+class UpdateNode(Change):
+    """`labels` and `allocatable` are merged in, and a null label is removed."""
+
+    node: str
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    allocatable: Quantities = field(default_factory=dict)
+    taints: tuple[Taint, ...] | None = None
+    cordoned: bool | None = None
+    do: Literal["update-node"] = "update-node"
+
+    def applied(self, world: World) -> World | None:
+        old = world.node(self.node)
+        if old is None:
+            return None
+        new = replace(
+            old,
+            labels=_merged(old.labels, self.labels),
+            allocatable={**old.allocatable, **self.allocatable},
+            taints=old.taints if self.taints is None else self.taints,
+            cordoned=old.cordoned if self.cordoned is None else self.cordoned,
+        )
+        return replace(world, nodes=tuple(new if each is old else each for each in world.nodes))
+
+    def __str__(self) -> str:
+        traits = wording.node(self.allocatable, self.labels, self.taints, self.cordoned)
+        untainted = "no taints" if self.taints == () else ""
+        return f"update node {self.node}  {wording.listed(traits, untainted) or 'an annotation'}"
+
+
+@dataclass(frozen=True)
+class DeleteNode(Change):
+    """The node's pods are kept, as they are until the pod garbage collector runs."""
+
+    node: str
+    do: Literal["delete-node"] = "delete-node"
+
+    def applied(self, world: World) -> World | None:
+        kept = tuple(each for each in world.nodes if each.name != self.node)
+        return replace(world, nodes=kept) if world.node(self.node) else None
+
+    def __str__(self) -> str:
+        return f"delete node {self.node}"
+
+
+@dataclass(frozen=True)
+class CreatePod(Change):
+    """A pod with a `node` is born there. A `foreign` pod belongs to another scheduler."""
+
+    pod: str
+    spec: PodSpec = field(default_factory=PodSpec)
+    labels: Labels = field(default_factory=dict)
+    namespace: Literal["default", "other"] = "default"
+    node: str | None = None
+    foreign: bool = False
+    do: Literal["create-pod"] = "create-pod"
+
+    def made(self) -> Pod:
+        scheduler = FOREIGN if self.foreign else OWN
+        uid = f"new-{self.pod}"
+        return Pod(self.pod, uid, self.spec, self.namespace, self.labels, scheduler, self.node)
+
+    def applied(self, world: World) -> World | None:
+        if world.pod(self.pod) or (self.node and self.spec.gates):
+            return None
+        return world.with_pods([self.made()])
+
+    def __str__(self) -> str:
+        traits = wording.listed(
+            "foreign" if self.foreign else "",
+            f"on {self.node}" if self.node else "",
+            f"namespace {self.namespace}" if self.namespace != "default" else "",
+            wording.labels(self.labels),
+            wording.pod(self.spec),
+        )
+        return f"create pod {self.pod}  {traits}"
+
+
+@dataclass(frozen=True)
+class PodChange(Change):
+    """A step that changes one pod that exists."""
+
+    pod: str
+
+    def applied(self, world: World) -> World | None:
+        pod = world.pod(self.pod)
+        return self.changed(pod, world) if pod else None
+
+    @abstractmethod
+    def changed(self, pod: Pod, world: World) -> World | None: ...
+
+
+@dataclass(frozen=True)
+class UpdatePod(PodChange):
+    """`ungate` lifts the first gate. The API lets `node_selector` grow only while one is left."""
+
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    tolerate: tuple[Toleration, ...] = ()
+    node_selector: Labels = field(default_factory=dict)
+    ungate: bool = False
+    do: Literal["update-pod"] = "update-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        old = pod.spec
+        if (self.ungate or self.node_selector) and not old.gates:
+            return None
+        spec = replace(
+            old,
+            tolerations=old.tolerations + self.tolerate,
+            node_selector={**self.node_selector, **old.node_selector},
+            gates=old.gates[self.ungate :],
+        )
+        return world.with_pods([replace(pod, spec=spec, labels=_merged(pod.labels, self.labels))])
+
+    def __str__(self) -> str:
+        added = PodSpec((), tolerations=self.tolerate, node_selector=self.node_selector)
+        traits = wording.listed(
+            wording.labels(self.labels), wording.pod(added), "lift a gate" if self.ungate else ""
+        )
+        return f"update pod {self.pod}  {traits or 'an annotation'}"
+
+
+@dataclass(frozen=True)
+class PlacePod(PodChange):
+    """Someone other than the subject binds the pod."""
+
+    node: str
+    do: Literal["place-pod"] = "place-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        return world.with_pods([pod.on(self.node)]) if pod.waiting else None
+
+    def __str__(self) -> str:
+        return f"another client binds {self.pod} to {self.node}"
+
+
+@dataclass(frozen=True)
+class SetPhase(PodChange):
+    """The kubelet reports a bound pod's phase. A finished pod stays finished."""
+
+    phase: Phase = "Running"
+    do: Literal["set-phase"] = "set-phase"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        if not pod.charged or pod.phase == self.phase:
+            return None
+        return world.with_pods([replace(pod, phase=self.phase)])
+
+    def __str__(self) -> str:
+        return f"kubelet: {self.pod} is {self.phase}"
+
+
+@dataclass(frozen=True)
+class DeletePod(PodChange):
+    """A charged pod that is deleted gracefully stays, terminating, until it is reaped."""
+
+    graceful: bool = False
+    do: Literal["delete-pod"] = "delete-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        if not (self.graceful and pod.charged):
+            return world.without([pod])
+        return None if pod.terminating else world.with_pods([replace(pod, terminating=True)])
+
+    def __str__(self) -> str:
+        return f"delete pod {self.pod}" + ("  gracefully" if self.graceful else "")
+
+
+@dataclass(frozen=True)
+class ReapPod(PodChange):
+    """The kubelet has stopped a terminating pod, and deletes it."""
+
+    do: Literal["reap-pod"] = "reap-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        return world.without([pod]) if pod.terminating else None
+
+    def __str__(self) -> str:
+        return f"kubelet: {self.pod} is gone"
+
+
+@dataclass(frozen=True)
+class SetBudget(Change):
+    """Create a PodDisruptionBudget in the default namespace, or change it."""
+
+    budget: str
+    selector: Selector | None = None
+    allowed: int = 0
+    do: Literal["set-budget"] = "set-budget"
+
+    def applied(self, world: World) -> World | None:
+        others = (each for each in world.budgets if each.name != self.budget)
+        return replace(world, budgets=(*others, Budget(self.budget, self.selector, self.allowed)))
+
+    def __str__(self) -> str:
+        pods = wording.selector(self.selector)
+        return f"set budget {self.budget}  {self.allowed} of {pods} may be disrupted"
+
+
+@dataclass(frozen=True)
+class DeleteBudget(Change):
+    budget: str
+    do: Literal["delete-budget"] = "delete-budget"
+
+    def applied(self, world: World) -> World | None:
+        kept = tuple(each for each in world.budgets if each.name != self.budget)
+        return replace(world, budgets=kept) if kept != world.budgets else None
+
+    def __str__(self) -> str:
+        return f"delete budget {self.budget}"
+
+
+_FATES = {
+    "hold": "hold {}",
+    "pass": "let {} through",
+    "fail": "answer {} with 500",
+    "apply-then-fail": "apply {}, but answer 500",
+    "throttle": "answer {} with 429",
+}
+_WRITES = {"bind": "bind", "status": "status write", "removal": "removal"}
+
+
+@dataclass(frozen=True)
+class Intercept(Step):
+    """The proxy holds or fails the subject's next write of a kind."""
+
+    write: Write
+    fate: Literal["hold"] | Fate = "hold"
+    do: Literal["intercept"] = "intercept"
+
+    def __str__(self) -> str:
+        return _FATES[self.fate].format(f"the next {_WRITES[self.write]}")
+
+
+@dataclass(frozen=True)
+class Release(Step):
+    """The proxy ends the oldest held write of a kind; with `pod`, the oldest for that pod."""
+
+    write: Write
+    pod: str | None = None
+    fate: Fate = "pass"
+    do: Literal["release"] = "release"
+
+    def __str__(self) -> str:
+        whose = f" of {self.pod}" if self.pod else ""
+        return _FATES[self.fate].format(f"the held {_WRITES[self.write]}{whose}")
+
+
+@dataclass(frozen=True)
+class DelayWatch(Step):
+    watch: Watch
+    do: Literal["delay-watch"] = "delay-watch"
+
+    def __str__(self) -> str:
+        return f"delay the watch of {self.watch}"
+
+
+@dataclass(frozen=True)
+class ResumeWatch(Step):
+    watch: Watch
+    do: Literal["resume-watch"] = "resume-watch"
+
+    def __str__(self) -> str:
+        return f"resume the watch of {self.watch}"
+
+
+@dataclass(frozen=True)
+class Relist(Step):
+    """The watch expires: its delayed events are lost, and the subject has to list again."""
+
+    watch: Watch
+    do: Literal["relist"] = "relist"
+
+    def __str__(self) -> str:
+        return f"force a relist of {self.watch}"
+
+
+@dataclass(frozen=True)
+class Restart(Step):
+    """The subject is killed, with its held calls, and started again."""
+
+    do: Literal["restart"] = "restart"
+
+    def __str__(self) -> str:
+        return "restart the subject"
+
+
+ClusterStep = (
+    AddNode
+    | UpdateNode
+    | DeleteNode
+    | CreatePod
+    | UpdatePod
+    | PlacePod
+    | SetPhase
+    | DeletePod
+    | ReapPod
+    | SetBudget
+    | DeleteBudget
+    | Intercept
+    | Release
+    | DelayWatch
+    | ResumeWatch
+    | Relist
+    | Restart
+)
+
+
+def _merged(labels: Labels, changes: Mapping[str, str | None]) -> Labels:
+    return {key: value for key, value in {**labels, **changes}.items() if value is not None}

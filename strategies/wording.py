@@ -1,0 +1,128 @@
+"""Short phrases for the parts of a step, as findings print them."""
+
+from collections.abc import Iterable, Mapping
+
+from reference_impl.objects import (
+    Container,
+    NodeTerm,
+    PodSpec,
+    PodTerm,
+    Quantities,
+    Requirement,
+    Selector,
+    Spread,
+    Taint,
+    Toleration,
+)
+
+
+def listed(*phrases: str) -> str:
+    return ", ".join(filter(None, phrases))
+
+
+def labels(pairs: Mapping[str, str | None]) -> str:
+    return " ".join(
+        f"no {_short(key)}" if value is None else f"{_short(key)}={value}"
+        for key, value in pairs.items()
+    )
+
+
+def selector(chosen: Selector | None) -> str:
+    if chosen is None:
+        return "nothing"
+    return _all([labels(chosen.labels), *map(_requirement, chosen.expressions)]) or "everything"
+
+
+def node(
+    allocatable: Quantities,
+    pairs: Mapping[str, str | None],
+    taints: tuple[Taint, ...] | None,
+    cordoned: bool | None,
+) -> str:
+    return listed(
+        _quantities(allocatable),
+        labels(pairs),
+        *(f"taint {each.key}={each.value}:{each.effect}" for each in taints or ()),
+        {True: "cordoned", False: "uncordoned", None: ""}[cordoned],
+    )
+
+
+def pod(spec: PodSpec) -> str:
+    return listed(
+        " + ".join(map(_container, spec.containers)),
+        *(
+            f"{'sidecar' if each.sidecar else 'init'} ({_container(each)})"
+            for each in spec.init_containers
+        ),
+        _after("overhead", _quantities(spec.overhead)),
+        f"priority {spec.priority}" if spec.priority else "",
+        "" if spec.may_preempt else "never preempts",
+        _after("selects", labels(spec.node_selector)),
+        *map(_toleration, spec.tolerations),
+        _after("needs a node with", " or ".join(map(_node_term, spec.node_affinity))),
+        _after("prefers a node with", " or ".join(map(_node_term, spec.preferred_nodes))),
+        *(f"joins {_pod_term(term)}" for term in spec.affinity),
+        *(f"avoids {_pod_term(term)}" for term in spec.anti_affinity),
+        *map(_spread, spec.spread),
+        _after("gated by", " and ".join(map(_short, spec.gates))),
+    )
+
+
+def _short(key: str) -> str:
+    return key.rpartition("/")[2]
+
+
+def _after(words: str, phrase: str) -> str:
+    return f"{words} {phrase}" if phrase else ""
+
+
+def _all(phrases: Iterable[str]) -> str:
+    return " and ".join(filter(None, phrases))
+
+
+def _quantities(quantities: Quantities) -> str:
+    return " ".join(f"{_short(name)} {text}" for name, text in quantities.items())
+
+
+def _container(container: Container) -> str:
+    ports = (
+        f" port {each.ip + ':' if each.ip else ''}{each.port}/{each.protocol}"
+        for each in container.host_ports
+    )
+    guaranteed = all(name in container.limits for name in ("cpu", "memory"))
+    requests = _quantities(container.requests) or "no requests"
+    return requests + (" with limits" if guaranteed else "") + "".join(ports)
+
+
+def _requirement(each: Requirement) -> str:
+    values = f" ({' '.join(each.values)})" if each.values else ""
+    return f"{_short(each.key)} {each.operator}{values}"
+
+
+def _toleration(each: Toleration) -> str:
+    value = "" if each.exists else f"={each.value}"
+    return f"tolerates {each.key or 'any taint'}{value}{':' + each.effect if each.effect else ''}"
+
+
+def _node_term(term: NodeTerm) -> str:
+    return _all(map(_requirement, term.expressions + term.fields)) or "an empty term"
+
+
+def _pod_term(term: PodTerm) -> str:
+    scopes = list(term.namespaces)
+    if term.namespace_selector is not None:
+        scopes.append(f"[{selector(term.namespace_selector)}]")
+    where = _after(" in namespaces", " ".join(scopes))
+    return f"[{selector(term.selector)}]{where} by {_short(term.topology_key)}"
+
+
+def _spread(rule: Spread) -> str:
+    options = listed(
+        f"skew {rule.max_skew}",
+        "" if rule.hard else "soft",
+        f"{rule.min_domains} domains" if rule.min_domains > 1 else "",
+        "" if rule.honor_affinity else "ignoring affinity",
+        "honoring taints" if rule.honor_taints else "",
+        _after("same", " ".join(rule.match_label_keys)),
+    )
+    return f"spreads [{selector(rule.selector)}] by {_short(rule.topology_key)} ({options})"
