@@ -1,0 +1,32 @@
+"""The record of one example. Everything is recorded first, and judged afterwards."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from conformance.history.entries import AnyEntry, Entry, Stepped
+from strategies.features import Features
+from strategies.trace import AnyStep
+
+E = TypeVar("E", bound=Entry)
+
+
+@dataclass(eq=False)
+class History:
+    """`features` are those to judge, and `slack` is how long a decision may take to arrive."""
+
+    entries: list[Annotated[AnyEntry, Field(discriminator="kind")]] = field(default_factory=list)
+    machine: str = "scheduler"
+    features: Features = frozenset()
+    slack: float = 0.25
+
+    def each(self, kind: type[E]) -> Iterator[tuple[int, E]]:
+        """The entries of one kind, with their positions."""
+        for position, entry in enumerate(self.entries):
+            if isinstance(entry, kind):
+                yield position, entry
+
+    def steps(self, until: int | None = None) -> list[AnyStep]:
+        return [entry.step for entry in self.entries[:until] if isinstance(entry, Stepped)]

@@ -1,0 +1,74 @@
+"""What an invariant is: a guarantee, and a pure function that checks it on a history."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from inspect import cleandoc
+from typing import Literal
+
+from conformance.history import History
+from strategies.features import Feature, Features
+
+Area = Literal["scheduling", "cache", "preemption", "eviction"]
+
+
+@dataclass(frozen=True)
+class Held:
+    """The invariant's situation arose at this position of the history, and all was well."""
+
+    position: int
+
+
+@dataclass(frozen=True)
+class Violation:
+    """`cause` is a short stable label, from general to particular with `/` between the parts.
+
+    `timed` says that the verdict rests on a deadline or on how late a view may be, so that it
+    counts only if a more patient replay on a fresh process gives it again.
+    """
+
+    position: int
+    cause: str
+    expected: str
+    observed: str
+    timed: bool = False
+
+
+Outcome = Held | Violation
+Check = Callable[[History], Iterator[Outcome]]
+
+
+@dataclass(frozen=True)
+class Invariant:
+    """`machines` are those whose histories it judges; `causes` documents the labels it gives."""
+
+    id: str
+    area: Area
+    guarantee: str
+    promised_by: str
+    causes: str
+    machines: tuple[str, ...]
+    needs: Features
+    check: Check
+
+    def applies(self, machine: str, features: Features) -> bool:
+        return machine in self.machines and self.needs <= features
+
+
+def invariant(
+    id: str,
+    *,
+    area: Area,
+    promised_by: str,
+    causes: str,
+    machines: tuple[str, ...] = ("scheduler",),
+    needs: tuple[Feature, ...] = (),
+) -> Callable[[Check], Invariant]:
+    """Turn a check into an invariant. Its docstring's first paragraph is the guarantee."""
+
+    def define(check: Check) -> Invariant:
+        guarantee = " ".join(cleandoc(check.__doc__ or "").split("\n\n")[0].split())
+        return Invariant(
+            id, area, guarantee, promised_by, causes, machines, frozenset(needs), check
+        )
+
+    return define
