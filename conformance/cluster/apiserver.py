@@ -1,0 +1,76 @@
+"""What every back end asks of its apiserver, and how to tell that one is up."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from conformance.cluster.endpoint import Endpoint
+from conformance.errors import HarnessError
+
+DEFAULT_VERSION = "1.34.3"
+_START_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A running back end. `failure` says which of its processes has ended, if one has."""
+
+    endpoint: Endpoint
+    failure: Callable[[], str | None] = lambda: None
+
+
+def apiserver_flags() -> list[str]:
+    """Flags, without their dashes, for an apiserver that has no controllers around it."""
+    flags = [
+        # Nothing would create a namespace's default account, or lift a new node's taint.
+        "disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        "endpoint-reconciler-type=none",
+        "enable-priority-and-fairness=false",
+        "max-requests-inflight=0",
+        "max-mutating-requests-inflight=0",
+        # These keep the database from growing through a long run.
+        "etcd-compaction-interval=30s",
+        "event-ttl=1m",
+    ]
+    if seconds := os.environ.get("SCHEDCHECK_WATCH_SECONDS"):
+        flags.append(f"min-request-timeout={seconds}")
+    return flags
+
+
+def unready(endpoint: Endpoint, timeout: float = 10) -> str | None:
+    """Why the apiserver cannot serve, or None if it can."""
+    client = endpoint.client(timeout)
+    try:
+        reply = client.request("GET", "/readyz")
+    except OSError as error:
+        return f"the apiserver does not answer: {error}"
+    finally:
+        client.close()
+    if reply.ok:
+        return None
+    failed = [line for line in reply.message.splitlines() if line.startswith("[-]")]
+    return f"the apiserver is not ready: {'; '.join(failed) or reply.message}"
+
+
+def with_version(endpoint: Endpoint) -> Endpoint:
+    """The endpoint, with the version that its server reports."""
+    client = endpoint.client(10)
+    try:
+        reported = client.request("GET", "/version").body.get("gitVersion", "unknown")
+    except OSError as error:
+        raise HarnessError(f"the apiserver does not answer: {error}") from error
+    finally:
+        client.close()
+    return replace(endpoint, version=str(reported).removeprefix("v"))
+
+
+def await_ready(cluster: Cluster) -> Cluster:
+    deadline = time.monotonic() + _START_SECONDS
+    while problem := unready(cluster.endpoint):
+        if failure := cluster.failure():
+            raise HarnessError(f"the cluster did not start: {failure}")
+        if time.monotonic() > deadline:
+            raise HarnessError(f"the cluster did not start in {_START_SECONDS} s: {problem}")
+        time.sleep(0.1)
+    return replace(cluster, endpoint=with_version(cluster.endpoint))

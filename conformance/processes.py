@@ -1,0 +1,139 @@
+"""Child processes and temporary folders that do not outlive us, even if we are killed.
+
+Each has a guard: a shell that blocks reading a pipe whose other end only we hold. However we end,
+the kernel closes that pipe, and the guard cleans up. Unlike PR_SET_PDEATHSIG, this reaches
+grandchildren, does not depend on which thread started the child, and works beyond Linux.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Self
+
+_TAIL_BYTES = 64 * 1024
+_KILL_GROUP = "kill -s KILL 0"
+# The processes that write there are dying at the same moment, hence the second attempt.
+_REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 1; rm -rf -- "$1"'
+
+
+def _guard(action: str, *arguments: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; {action}", "schedcheck", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
+        process_group=0,
+    )
+
+
+def _dismiss(guard: subprocess.Popen[bytes]) -> None:
+    """Kill a guard and its group. Until it is reaped, no other group can take its number."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(guard.pid, signal.SIGKILL)
+    guard.communicate()
+
+
+class Process:
+    """A running program, in a process group of its own that ends as a whole.
+
+    Its output is appended to `log`; with `pipes`, only its standard error is. `env` is its whole
+    environment, and ours by default. A program that cannot be started raises OSError.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str | os.PathLike[str]],
+        *,
+        log: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        pipes: bool = False,
+    ) -> None:
+        self._log = log
+        self._guard = _guard(_KILL_GROUP)
+        try:
+            with ExitStack() as files:
+                output = files.enter_context(log.open("ab")) if log else subprocess.DEVNULL
+                self._child = subprocess.Popen(
+                    argv,
+                    stdin=subprocess.PIPE if pipes else subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if pipes else output,
+                    stderr=output,
+                    env=env,
+                    cwd=cwd,
+                    process_group=self._guard.pid,
+                )
+        except BaseException:
+            _dismiss(self._guard)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def stdin(self) -> IO[bytes]:
+        assert self._child.stdin, "started without pipes"
+        return self._child.stdin
+
+    @property
+    def stdout(self) -> IO[bytes]:
+        assert self._child.stdout, "started without pipes"
+        return self._child.stdout
+
+    def exit_code(self) -> int | None:
+        """None while it runs, and minus the signal's number if one ended it."""
+        return self._child.poll()
+
+    def wait(self, timeout: float) -> int | None:
+        """The exit code, or None if it still runs after `timeout` seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(timeout)
+        return self.exit_code()
+
+    def stop(self, grace: float = 0) -> None:
+        """Kill it and all that it started; with `grace`, send SIGTERM that many seconds before."""
+        if self._guard.returncode is not None:
+            return
+        if grace:
+            self._child.terminate()
+            self.wait(grace)
+        _dismiss(self._guard)
+        self._child.kill()  # It may have left the group.
+        self._child.wait()
+        for pipe in filter(None, (self._child.stdin, self._child.stdout)):
+            with suppress(OSError):
+                pipe.close()
+
+    def log_tail(self, lines: int = 30) -> str:
+        if self._log is None:
+            return ""
+        try:
+            with self._log.open("rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+                return "\n".join(file.read().decode(errors="replace").splitlines()[-lines:])
+        except OSError:
+            return ""
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder in `parent`, by default the system's place for temporary files."""
+    folder = Path(tempfile.mkdtemp(prefix="schedcheck-", dir=parent)).absolute()
+    with ExitStack() as cleanup:
+        cleanup.callback(_dismiss, _guard(_REMOVE_FOLDER, str(folder)))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield folder
