@@ -1,0 +1,28 @@
+"""Real bugs of real schedulers, each as a small override of the reference."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+
+from reference_impl.flaws import caching, evicting, preempting
+from reference_impl.flaws.flaw import Flaw, Parts
+
+__all__ = ["FLAWS", "Flaw", "Parts", "UnknownFlawError", "parts"]
+
+FLAWS: Mapping[str, Flaw] = {
+    flaw.name: flaw for area in (caching, preempting, evicting) for flaw in area.FLAWS
+}
+
+
+class UnknownFlawError(ValueError):
+    pass
+
+
+def parts(flaw: str | None) -> Parts:
+    """The reference's parts, with one flaw or none."""
+    if flaw is None:
+        return Parts()
+    if flaw not in FLAWS:
+        close = get_close_matches(flaw, FLAWS, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "see `schedcheck list flaws`"
+        raise UnknownFlawError(f"unknown flaw {flaw!r}: {hint}")
+    return FLAWS[flaw].parts

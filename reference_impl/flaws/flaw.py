@@ -1,0 +1,51 @@
+"""What a flaw is: the reference with one part replaced."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reference_impl.cache import Cache
+from reference_impl.eviction import Evictor
+from reference_impl.fit import Fit
+from reference_impl.handlers import Handlers
+from reference_impl.preemption import Preemption
+from reference_impl.scheduler.core import Scheduler
+from reference_impl.scheduler.view import View
+from reference_impl.writes import Writes
+
+Level = Literal["black-box", "component"]
+BLACK_BOX: tuple[Level, ...] = ("black-box",)
+COMPONENT: tuple[Level, ...] = ("component",)
+BOTH = COMPONENT + BLACK_BOX
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The classes that make up a scheduler. The defaults are the reference."""
+
+    fit: type[Fit] = Fit
+    cache: type[Cache] = Cache
+    handlers: type[Handlers] = Handlers
+    preemption: type[Preemption] = Preemption
+    evictor: type[Evictor] = Evictor
+    writes: type[Writes] = Writes
+    view: type[View] = View
+    scheduler: type[Scheduler] = Scheduler
+
+    def assemble(self, name: str) -> Scheduler:
+        view = self.view(self.handlers(self.cache(name)))
+        return self.scheduler(view, self.preemption(self.fit()), self.evictor(), self.writes())
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """`origin` is the public bug that it is modelled on.
+
+    It can show at each of `levels`, and any of `invariants` may be the first to catch it.
+    """
+
+    name: str
+    origin: str
+    summary: str
+    levels: tuple[Level, ...]
+    invariants: tuple[str, ...]
+    parts: Parts

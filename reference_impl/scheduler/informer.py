@@ -1,0 +1,63 @@
+"""List and watch one kind of object for ever."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from reference_impl.client import Client
+from reference_impl.decode import Json
+
+PAUSE = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class Informer:
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        listed: Callable[[list[Json]], None],
+        changed: Callable[[Json], None],
+    ) -> None:
+        self._client = client
+        self._path = path
+        self._listed = listed
+        self._changed = changed
+        self._version: str | None = None
+
+    def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                if self._version is None:
+                    self._list()
+                failures = 0 if self._watch() else failures + 1
+            except OSError as error:
+                log.warning("%s: %s", self._path, error)
+                failures += 1
+            # One cut is routine, and is made good at once.
+            if failures > 1:
+                time.sleep(min(PAUSE * (failures - 1), 0.5))
+
+    def _list(self) -> None:
+        reply = self._client.request("GET", self._path)
+        if not reply.ok:
+            raise ConnectionError(f"list refused: {reply.status} {reply.message}")
+        self._listed(reply.body.get("items") or [])
+        self._version = reply.body["metadata"]["resourceVersion"]
+
+    def _watch(self) -> bool:
+        """Whether it got anywhere."""
+        start = self._version
+        query = f"?watch=true&allowWatchBookmarks=true&resourceVersion={start}"
+        for event in self._client.watch(self._path + query):
+            if event["type"] == "ERROR":
+                if event["object"].get("code") != 410:
+                    raise ConnectionError(f"watch refused: {event['object'].get('message')}")
+                self._version = None
+                break
+            self._version = event["object"]["metadata"]["resourceVersion"]
+            if event["type"] != "BOOKMARK":
+                self._changed(event)
+        return self._version != start
