@@ -1,0 +1,132 @@
+"""The kinds of value in a target file, each accepting the ways in which people write it."""
+
+import re
+import shlex
+from datetime import date, datetime
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    model_validator,
+)
+
+from conformance.durations import parse_duration
+from conformance.errors import unknown
+from strategies.features import Feature
+
+_DNS_NAME = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
+
+
+class Table(BaseModel):
+    """A TOML table with fixed keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(cls._unknown_key(key))
+        return data
+
+    @classmethod
+    def _unknown_key(cls, key: str) -> str:
+        return unknown("key", key, cls.model_fields)
+
+
+def _text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("remove the NUL character")
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _words(value: object) -> object:
+    try:
+        words = shlex.split(value.replace("\\\n", "")) if isinstance(value, str) else value
+    except ValueError as error:
+        raise ValueError(f"{str(error).lower()}: close the quote, or write a list") from None
+    if isinstance(words, list) and not (words and words[0]):
+        raise ValueError('name the program, like ["./scheduler", "--kubeconfig", "${kubeconfig}"]')
+    return words
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _seconds(value: object) -> object:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def _features(value: object) -> object:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not isinstance(names, list):
+        return names
+    known = [feature.value for feature in Feature]
+    for name in names:
+        if name not in (*known, "core"):
+            raise ValueError(unknown("feature", str(name), known))
+    return [name for name in names if name != "core"]
+
+
+def _day(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.date()
+    try:
+        return value if isinstance(value, date) else date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a date: write it like 2030-01-31") from None
+
+
+def _filled(value: str) -> str:
+    if not value.strip():
+        raise ValueError("must not be empty")
+    return value
+
+
+def _api_object(value: dict[str, Any]) -> dict[str, Any]:
+    metadata = value.get("metadata")
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    given = {
+        "apiVersion": value.get("apiVersion"),
+        "kind": value.get("kind"),
+        "metadata.name": name,
+    }
+    for key, text in given.items():
+        if not (isinstance(text, str) and text):
+            raise ValueError(f"an object needs {key}, as a string")
+    return value
+
+
+def matching(pattern: str, wanted: str) -> AfterValidator:
+    """Refuse a string that does not match, saying what is `wanted` instead."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} will not do: write {wanted}")
+        return value
+
+    return AfterValidator(check)
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Filled = Annotated[str, AfterValidator(_filled)]
+Texts = Annotated[tuple[Filled, ...], BeforeValidator(_listed)]
+Command = Annotated[tuple[Text, ...], BeforeValidator(_words)]
+Seconds = Annotated[float, Field(ge=0, le=86400, strict=True), BeforeValidator(_seconds)]
+Day = Annotated[date, BeforeValidator(_day)]
+Declared = Annotated[frozenset[Feature], BeforeValidator(_features)]
+ApiObject = Annotated[dict[str, JsonValue], AfterValidator(_api_object)]
+Environment = dict[Annotated[str, matching(r"[^=\0]+", "a name without `=`")], Text]
+DnsName = Annotated[str, matching(_DNS_NAME, "lower-case letters, digits, `-` and `.`")]
+Account = Annotated[str, matching(f"{_DNS_NAME}/{_DNS_NAME}", "NAMESPACE/NAME")]
+FileName = Annotated[str, matching(r"(?!\.\.?$)[^/\0]{1,200}", "a file name without a folder")]
+Plural = Annotated[str, matching(r"[a-z0-9]+", "a lower-case plural, like podgroups")]

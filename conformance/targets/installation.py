@@ -1,0 +1,48 @@
+"""The objects that a target needs once in a cluster, whatever the number of lanes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from conformance.errors import HarnessError
+from conformance.targets.inventory import Inventory
+from conformance.targets.manifests import read_manifests
+from conformance.targets.model import Target
+from conformance.targets.variables import fill_all, used
+from reference_impl.client import Client
+from reference_impl.decode import Json
+
+
+@contextmanager
+def installed(client: Client, target: Target) -> Iterator[None]:
+    """For the owner of a cluster: install the target, and afterwards remove what that created."""
+    inventory = Inventory(client)
+    try:
+        install(inventory, target)
+        yield
+    finally:
+        with suppress(HarnessError):
+            inventory.clear()
+
+
+def install(inventory: Inventory, target: Target) -> None:
+    """Create what is missing of the manifests and the shared objects."""
+    namespace = target.service_account.split("/")[0] if target.service_account else "default"
+    for each in read_manifests(target):
+        inventory.add(each, namespace)
+        if each["kind"] == "CustomResourceDefinition":
+            _await_kind(inventory, each["spec"])
+    for each in target.objects:
+        if is_shared(target, each):
+            inventory.add(fill_all(each, target.values), namespace)
+
+
+def is_shared(target: Target, wanted: Json) -> bool:
+    """An object belongs to a lane if it uses one of the lane's variables."""
+    return target.values.keys() >= set(used(wanted))
+
+
+def _await_kind(inventory: Inventory, definition: Json) -> None:
+    for version in definition["versions"]:
+        if version.get("served"):
+            api_version = f"{definition['group']}/{version['name']}"
+            inventory.resource(api_version, definition["names"]["kind"])

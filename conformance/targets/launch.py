@@ -1,0 +1,90 @@
+"""The arguments, environment and files with which a target's programs start."""
+
+import os
+import re
+import shutil
+import site
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.errors import InputError
+from conformance.targets.model import Program, Target
+from conformance.targets.reading import locate
+from conformance.targets.variables import fill, used
+
+# Only what a program needs to load. Anything else might be a credential, or name a real cluster.
+_INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH")
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    cwd: Path
+
+
+def launch(target: Target, program: Program, folder: Path, lane: Mapping[str, str] = {}) -> Launch:
+    """How to start `program`, with `folder` as its home; the target's files are written there.
+
+    Without the `lane`'s variables, as for an adapter, files and `env` that use them are left out.
+    """
+    values = {**target.values, **lane, "folder": str(folder)}
+
+    def known(text: str) -> bool:
+        return values.keys() >= set(used(text))
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, file in target.files.items():
+        if file.text is not None and known(file.text):
+            (folder / name).write_text(fill(file.text, values), "utf-8", "surrogateescape")
+    written = {**target.env, **program.env}
+    env = {
+        **_inherited(_INHERITED),
+        "HOME": str(folder),
+        "TMPDIR": str(folder),
+        "PYTHONUSERBASE": site.getuserbase(),
+        **_inherited(target.inherit_env),
+        **({"KUBECONFIG": lane["kubeconfig"]} if lane else {}),
+        **{name: fill(_at_home(text), values) for name, text in written.items() if known(text)},
+    }
+    first, *rest = (fill(_at_home(word), values) for word in program.command)
+    return Launch((_executable(target, first), *rest), env, target.home)
+
+
+def programs(target: Target) -> list[Program]:
+    """The processes of the black-box subject, in the order in which they start."""
+    return [*target.side_processes, Program(command=target.command)] if target.command else []
+
+
+def check_programs(target: Target) -> None:
+    """Raise an InputError for a program that is not there."""
+    for program in (*programs(target), *([target.adapter] if target.adapter else ())):
+        if target.values.keys() >= set(used(program.command[0])):
+            _executable(target, fill(program.command[0], target.values))
+
+
+def _inherited(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def _at_home(word: str) -> str:
+    """Expand `~/` at the start of a word and after `--flag=`, since no shell does."""
+    return re.sub(r"^(-[-\w.]+=)?~(?=/)", lambda m: (m[1] or "") + os.path.expanduser("~"), word)
+
+
+def _executable(target: Target, name: str) -> str:
+    search = target.env.get("PATH")
+    search = search if search and not any(used(search)) else None
+    if "/" not in name and (found := shutil.which(name, path=search)):
+        return os.path.abspath(found)
+    path = locate(name, target.home)
+    if os.path.isfile(path) and os.access(path, os.X_OK):
+        return str(path)
+    if os.path.isfile(path):
+        problem = f"{path} is not executable: run chmod +x on it"
+    elif "/" in name:
+        problem = f"there is no program at {path}: build it, or correct the path"
+    else:
+        problem = f"there is no program {name!r} on PATH or beside the file: give its path"
+    raise InputError(f"{target.spec}: command: {problem}")

@@ -1,0 +1,262 @@
+"""The target file. The reference page is generated from these descriptions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from conformance.errors import unknown
+from conformance.targets import fields
+from conformance.targets.fields import Filled, Seconds, Table, Text, Texts
+
+FORMAT = 1
+
+
+class Section(Table):
+    """A table below the top level, which is where TOML puts every key that follows its header."""
+
+    @classmethod
+    def _unknown_key(cls, key: str) -> str:
+        if key in TargetFile.model_fields:
+            return f"{key!r} is a top-level key: move it above the first [table]"
+        return super()._unknown_key(key)
+
+
+class Variable(Section):
+    """A value that the user gives with `--set NAME=VALUE`."""
+
+    help: str = Field(
+        default="", description="What to give. It is shown when the value is missing."
+    )
+    default: Text | None = Field(default=None, description="The value without `--set`.")
+    path: bool = Field(
+        default=False, description="The value is a path, relative to where `schedcheck` is run."
+    )
+
+
+class Program(Section):
+    """A process other than the subject's main one."""
+
+    command: fields.Command = Field(description="The program and its arguments.")
+    env: fields.Environment = Field(default={}, description="Added to the target's `env`.")
+
+
+class File(Section):
+    """A file that is written, with its variables filled in, before each start."""
+
+    text: str | None = Field(default=None, description="Its text.")
+    template: Filled | None = Field(
+        default=None, description="The path of a file that holds its text."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.text is None) == (self.template is None):
+            raise ValueError("give either text or template")
+        return self
+
+
+class Owner(Section):
+    """An owner reference. It gets the UID of the companion or object of that kind and name."""
+
+    apiVersion: Filled = Field(description="The owner's API version.")
+    kind: Filled = Field(description="The owner's kind.")
+    name: Filled = Field(description="The owner's name.")
+
+
+class Pods(Section):
+    """What each pod that is meant for the subject needs."""
+
+    labels: dict[str, Text] = Field(default={}, description="Labels to add.")
+    annotations: dict[str, Text] = Field(default={}, description="Annotations to add.")
+    owners: tuple[Owner, ...] = Field(
+        default=(), description="Owners; the first is the controller."
+    )
+    companions: tuple[fields.ApiObject, ...] = Field(
+        default=(),
+        description="Objects created before the pod, in its namespace, such as a PodGroup.",
+    )
+    running: bool = Field(
+        default=False,
+        description="The simulated kubelet reports each pod Running and Ready once it is bound, "
+        "for a scheduler that preempts only running pods. Otherwise it waits for a step.",
+    )
+
+
+class Timing(Section):
+    """How long to wait. Waits end on the event that they wait for; only a failure pays in full."""
+
+    deadline: Seconds = Field(
+        default=5.0, gt=0, description="Until a pod that fits counts as stuck."
+    )
+    barrier: Seconds = Field(
+        default=10.0, gt=0, description="Until a silent subject counts as hung."
+    )
+    quiet: Seconds = Field(
+        default=0.3,
+        description="The silence that stands for a barrier without `reports-unschedulable`.",
+    )
+    digest: Seconds = Field(default=0.01, description="For the subject to take in a watch event.")
+    slack: Seconds = Field(default=0.25, description="For a decision to arrive as an API call.")
+    start: Seconds = Field(default=30.0, gt=0, description="For the subject to start.")
+    multiplier: float = Field(
+        default=1.0, gt=0, le=1000, description="Multiplies all of the above, for a slow machine."
+    )
+
+    def multiplied(self) -> Self:
+        waits = {name: value * self.multiplier for name, value in self if name != "multiplier"}
+        return self.model_copy(update=waits)
+
+
+class Events(Section):
+    """What the reasons of the subject's Events about pods stand for."""
+
+    evicted: Texts = Field(default=(), description="Reasons that say that the pod was evicted.")
+    eviction_failed: Texts = Field(
+        default=(), description="Reasons that say that its eviction failed."
+    )
+
+    def means(self, reason: str) -> Literal["evicted", "eviction-failed"] | None:
+        if reason in self.evicted:
+            return "evicted"
+        return "eviction-failed" if reason in self.eviction_failed else None
+
+
+class Waiver(Section):
+    """A finding that is reported but does not fail the run."""
+
+    invariant: Filled = Field(description="The invariant's id.")
+    cause: Filled = Field(description="The finding's cause, or its first parts up to a `/`.")
+    reason: Filled = Field(description="Why it is accepted.")
+    link: str | None = Field(default=None, description="Where it is tracked.")
+    expires: fields.Day | None = Field(default=None, description="The last day on which it holds.")
+
+
+FileOrText = Annotated[
+    File, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)
+]
+
+
+class TargetFile(Table):
+    """How to run one subject, and what it promises."""
+
+    format: Literal[1] = Field(default=1, description="The version of the file format.")
+    name: Filled = Field(description="The subject's name in reports.")
+    version: str | None = Field(
+        default=None, description="The subject's release, shown in reports."
+    )
+    kind: Literal["scheduler", "evictor"] = Field(
+        default="scheduler",
+        description="A `scheduler` keeps running. An `evictor` evicts pods once and exits.",
+    )
+    command: fields.Command | None = Field(
+        default=None,
+        description="The program and its arguments, as a list or one string. No shell reads it. "
+        "It runs in the target file's folder.",
+    )
+    scheduler_name: fields.DnsName = Field(
+        default="default-scheduler", description="The `spec.schedulerName` of the subject's pods."
+    )
+    features: fields.Declared = Field(
+        default=frozenset(), description="What it promises beyond the core."
+    )
+    package: fields.DnsName | None = Field(
+        default=None, description="A conda-forge package to fetch at `version`; see `${package}`."
+    )
+    env: fields.Environment = Field(default={}, description="Environment variables to set.")
+    inherit_env: Texts = Field(default=(), description="Names of environment variables to pass on.")
+    files: dict[fields.FileName, FileOrText] = Field(
+        default={}, description="Files to write into `${folder}`, by name: the text, or a table."
+    )
+    manifests: Texts = Field(
+        default=(),
+        description="YAML or JSON files, or folders of them, to apply once: CRDs, RBAC, or the "
+        "output of `helm template`. Workloads, services and webhooks in them are left out.",
+    )
+    objects: tuple[fields.ApiObject, ...] = Field(
+        default=(),
+        description="Objects to create after the manifests, with their `status` if they have one. "
+        "One that a manifest has created is patched.",
+    )
+    scoped: tuple[fields.Plural, ...] = Field(
+        default=(), description="Further resources of which each lane's subject sees only its own."
+    )
+    own_apiserver: bool = Field(
+        default=False, description="Give each lane an apiserver, where scoping is not enough."
+    )
+    service_account: fields.Account | None = Field(
+        default=None,
+        description="`NAMESPACE/NAME`: make the subject's calls with only its permissions.",
+    )
+    isolate_network: bool = Field(
+        default=False,
+        description="Run in a network namespace from which only the proxy can be reached, for a "
+        "subject whose ports cannot be closed or moved. Linux only.",
+    )
+    side_processes: tuple[Program, ...] = Field(
+        default=(),
+        description="Processes that start before the subject's main one, and end with it.",
+    )
+    adapter: Program | None = Field(
+        default=None, description="The adapter for the component level."
+    )
+    variables: dict[str, Variable] = Field(default={}, description="Help and defaults for `--set`.")
+    pods: Pods = Field(default=Pods(), description="What each of the subject's pods needs.")
+    timing: Timing = Field(
+        default=Timing(), description="Waits, as seconds or like `250ms` and `1m30s`."
+    )
+    events: Events = Field(default=Events(), description="Which Events report evictions.")
+    waivers: tuple[Waiver, ...] = Field(default=(), description="Findings that you accept.")
+    known_issues: tuple[Waiver, ...] = Field(
+        default=(),
+        description="Like waivers, but `--strict` ignores them. Built-in targets use these.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, data: object) -> object:
+        written = data.get("format", FORMAT) if isinstance(data, dict) else FORMAT
+        if isinstance(written, int) and written > FORMAT:
+            raise ValueError(f"format {written} is newer than {FORMAT}: upgrade schedcheck")
+        return data
+
+    @field_validator("waivers", "known_issues")
+    @classmethod
+    def _known_invariants(cls, waivers: tuple[Waiver, ...]) -> tuple[Waiver, ...]:
+        for waiver in waivers:
+            from conformance.invariants.catalogue import INVARIANTS
+
+            ids = [invariant.id for invariant in INVARIANTS]
+            if waiver.invariant not in ids:
+                raise ValueError(unknown("invariant", waiver.invariant, ids))
+        return waivers
+
+    @model_validator(mode="after")
+    def _runnable(self) -> Self:
+        if not (self.command or self.adapter):
+            raise ValueError(
+                'command is missing: add command = ["./scheduler", "--kubeconfig", "${kubeconfig}"]'
+            )
+        if self.package and not self.version:
+            raise ValueError("package needs a version: add the release to fetch")
+        return self
+
+
+class Target(TargetFile):
+    """A target file that is ready to run: its templates are read and its waits multiplied.
+
+    `spec` and `settings` load it again from any folder. `values` are the variables that are the
+    same in every lane, and `home` is the folder that its relative paths start from.
+    """
+
+    spec: str
+    settings: Mapping[str, str] = {}
+    values: Mapping[str, str] = {}
+    home: Path = Path()
+    flaw: str | None = None
+
+    @property
+    def label(self) -> str:
+        name = f"{self.name}+{self.flaw}" if self.flaw else self.name
+        return f"{name} {self.version}" if self.version else name

@@ -1,0 +1,179 @@
+"""A target as it runs in one lane: its processes, and the objects that its pods need."""
+
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from conformance.errors import HarnessError, SubjectError
+from conformance.processes import Process
+from conformance.targets.installation import install, is_shared
+from conformance.targets.inventory import Inventory
+from conformance.targets.launch import launch, programs
+from conformance.targets.model import Target
+from conformance.targets.network import Network
+from conformance.targets.variables import fill_all
+from reference_impl.client import Client
+from reference_impl.decode import Json
+
+_LOG_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a lane offers its subject. `kubeconfig` points at the proxy; `client` bypasses it."""
+
+    lane: str
+    labels: Mapping[str, str]
+    namespaces: Mapping[str, str]
+    folder: Path
+    kubeconfig: Path
+    proxy_port: int
+    client: Client
+
+
+class Subject:
+    """`prepare` once, then `start` and `stop` as often as needed, then `close`."""
+
+    def __init__(self, target: Target, site: Site) -> None:
+        self.target = target
+        self._site = site
+        self._folder = site.folder / "subject"
+        self._lane = {
+            "kubeconfig": str(site.kubeconfig),
+            "lane": site.lane,
+            "namespace": site.namespaces["default"],
+        }
+        self._values = {**target.values, **self._lane, "folder": str(self._folder)}
+        self._objects = Inventory(site.client, site.labels)
+        self._companions = Inventory(site.client, site.labels)
+        self._uids: dict[tuple[str, str], str] = {}
+        self._serial = count(1)
+        self._network: Network | None = None
+        self._processes: list[Process] = []
+        self._logs: list[tuple[str, Path]] = []
+
+    def prepare(self) -> None:
+        """Create the target's objects. Shared ones stay, since other lanes may be using them."""
+        install(Inventory(self._site.client), self.target)
+        for each in self.target.objects:
+            if not is_shared(self.target, each):
+                stored = self._objects.add(fill_all(each, self._values), self._lane["namespace"])
+                self._uids[_identity(stored)] = stored["metadata"]["uid"]
+        if self.target.isolate_network and not self._network:
+            self._network = Network(self._site.proxy_port, self._site.folder)
+
+    def start(self, limits: Mapping[str, str] = {}) -> None:
+        """Start fresh processes with empty logs. `limits` are the variables of an evictor."""
+        self.stop()
+        self._processes, self._logs = [], []
+        for number, program in enumerate(programs(self.target)):
+            how = launch(self.target, program, self._folder, {**self._lane, **limits})
+            log = self._site.folder / f"subject-{number}.log"
+            log.unlink(missing_ok=True)
+            self._logs.append((Path(how.argv[0]).name, log))
+            argv = self._isolated(how.argv) if self.target.isolate_network else how.argv
+            try:
+                self._processes.append(Process(argv, log=log, env=how.env, cwd=how.cwd))
+            except OSError as error:
+                raise SubjectError(f"{how.argv[0]} cannot be started: {error.strerror}") from error
+
+    def stop(self) -> None:
+        for process in reversed(self._processes):
+            process.stop()
+
+    def exit_code(self) -> int | None:
+        """The main process's exit code, or that of a side process that has failed."""
+        *sides, main = [process.exit_code() for process in self._processes] or [None]
+        return main if main is not None else next((code for code in sides if code), None)
+
+    def log(self) -> str:
+        """The end of what the current processes have logged."""
+        return self._joined([_end_of(path) for _, path in self._logs])
+
+    def log_tail(self, lines: int = 30) -> str:
+        ends = (_end_of(path).splitlines()[-lines:] for _, path in self._logs)
+        return self._joined(["\n".join(end) for end in ends])
+
+    def headers(self) -> Mapping[str, str] | None:
+        """Headers to add to the subject's calls, so that they are its ServiceAccount's."""
+        if not self.target.service_account:
+            return None
+        account = self.target.service_account.replace("/", ":")
+        return {"Impersonate-User": f"system:serviceaccount:{account}"}
+
+    def dress(self, pod: Json) -> Json:
+        """The pod with what the target adds to its own pods, whose companions now exist."""
+        target, metadata = self.target, pod["metadata"]
+        scheduler = pod["spec"].get("schedulerName", "default-scheduler")
+        if target.kind == "scheduler" and scheduler != target.scheduler_name:
+            return pod
+        namespace = metadata.get("namespace", self._lane["namespace"])
+        values = {
+            **self._values,
+            "pod": metadata["name"],
+            "pod_id": f"{self._site.lane}-{next(self._serial)}",
+            "pod_namespace": namespace,
+            "priority_class": pod["spec"].get("priorityClassName", ""),
+        }
+        wanted = fill_all(target.pods.model_dump(), values)
+        uids = dict(self._uids)
+        for companion in wanted["companions"]:
+            stored = self._companions.add(companion, namespace, replace=True)
+            uids[_identity(stored)] = stored["metadata"]["uid"]
+        owners = [
+            {
+                **owner,
+                "uid": uids.get((owner["kind"], owner["name"])) or _made_up_uid(owner),
+                "controller": position == 0,
+            }
+            for position, owner in enumerate(wanted["owners"])
+        ]
+        added = {
+            "labels": {**wanted["labels"], **metadata.get("labels", {})},
+            "annotations": {**wanted["annotations"], **metadata.get("annotations", {})},
+            "ownerReferences": owners,
+        }
+        return {**pod, "metadata": {**metadata, **{k: v for k, v in added.items() if v}}}
+
+    def clear(self) -> None:
+        """Remove the companions of an example's pods."""
+        self._companions.clear()
+
+    def close(self) -> None:
+        self.stop()
+        if self._network:
+            self._network.close()
+            self._network = None
+        with suppress(HarnessError):
+            self.clear()
+            self._objects.clear()
+
+    def _isolated(self, argv: tuple[str, ...]) -> tuple[str, ...]:
+        assert self._network, "prepare() comes before start()"
+        return self._network.inside(argv)
+
+    def _joined(self, texts: list[str]) -> str:
+        if len(texts) == 1:
+            return texts[0]
+        named = zip(self._logs, texts, strict=True)
+        return "\n".join(f"--- {name} ---\n{text}" for (name, _), text in named)
+
+
+def _identity(stored: Json) -> tuple[str, str]:
+    return stored["kind"], stored["metadata"]["name"]
+
+
+def _made_up_uid(owner: Json) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{owner['kind']}/{owner['name']}"))
+
+
+def _end_of(log: Path) -> str:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_BYTES))
+            return file.read().decode(errors="replace")
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,60 @@
+"""The `${name}` variables of a target file. `$${` stands for a literal `${`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
+
+RUN = {
+    "python": "The Python that runs schedcheck.",
+    "here": "The folder of the target file.",
+    "version": "The target's `version`.",
+    "scheduler_name": "The target's `scheduler_name`.",
+    "package": "The folder of the executables of the target's `package`.",
+}
+PROCESS = {"folder": "The process's own temporary folder, which holds its `files`."}
+LANE = {
+    "kubeconfig": "The path of the kubeconfig that the subject must use.",
+    "lane": "The lane's name, which no other lane has.",
+    "namespace": "The lane's first namespace.",
+}
+POD = {
+    "pod": "The pod's name, which a later pod may have again.",
+    "pod_id": "A name that no other pod has.",
+    "pod_namespace": "The pod's namespace.",
+    "priority_class": "The name of the pod's PriorityClass, or nothing.",
+}
+LIMITS = {
+    "limit_per_node": "How many pods an evictor may evict from one node.",
+    "limit_per_namespace": "How many pods an evictor may evict from one namespace.",
+    "limit_total": "How many pods an evictor may evict in all.",
+}
+PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
+
+
+def used(value: object) -> Iterator[str]:
+    """The names of the variables in a string, or in the strings of a list or table."""
+    if isinstance(value, str):
+        yield from (name for escape, name in _REFERENCE.findall(value) if not escape)
+    elif isinstance(value, Mapping):
+        yield from used([*value.keys(), *value.values()])
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from used(each)
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """One pass, so that a value is never read as a template."""
+    return _REFERENCE.sub(lambda found: found[0][1:] if found[1] else values[found[2]], text)
+
+
+def fill_all(value: Any, values: Mapping[str, str]) -> Any:
+    """A copy of JSON data with every string filled in."""
+    if isinstance(value, str):
+        return fill(value, values)
+    if isinstance(value, Mapping):
+        return {fill(key, values): fill_all(each, values) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [fill_all(each, values) for each in value]
+    return value
