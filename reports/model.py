@@ -1,8 +1,12 @@
 """The one result model. Every report is written from it, and report.json is its JSON form."""
 
+from datetime import UTC, date, datetime
 from typing import Literal
+from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Status = Literal["pass", "fail", "known", "not-exercised", "not-applicable"]
@@ -43,7 +47,7 @@ class Reproduced(BaseModel):
 
 
 class Excuse(BaseModel):
-    """Why a finding does not fail the run."""
+    """The known issue or waiver that names a finding."""
 
     source: Literal["known-issue", "waiver"]
     reason: str
@@ -51,12 +55,18 @@ class Excuse(BaseModel):
 
 
 class Finding(BaseModel):
-    """One invariant broken for one cause. Paths are relative to the report's folder."""
+    """One invariant broken for one cause.
+
+    A `known` finding does not fail the run. One that has an `excuse` but is not known met
+    `--strict` or an expired waiver. `run` is the id of the run that found it. Paths are relative
+    to the report's folder, and empty if the file could not be written.
+    """
 
     invariant: str
     cause: str
     known: bool = False
     excuse: Excuse | None = None
+    run: str = ""
     level: Level = "black-box"
     steps: int
     trace: str = ""
@@ -96,3 +106,84 @@ class Stats(BaseModel):
     actions: dict[str, int] = {}
     situations: dict[str, dict[str, dict[str, int]]] = {}
     inconclusive_reasons: dict[str, int] = {}
+
+
+class Tally(BaseModel):
+    """How one invariant fared. `exercised` counts the examples in which its situation arose."""
+
+    status: Status
+    exercised: int
+
+
+class InvariantResult(BaseModel):
+    """One invariant over all the runs of a report."""
+
+    id: str
+    status: Status
+    exercised: int
+    area: str
+    guarantee: str
+
+
+class WaiverResult(BaseModel):
+    """What became of one waiver of the target file. It holds through the day `expires`, in UTC."""
+
+    invariant: str
+    cause: str
+    reason: str
+    link: str | None = None
+    expires: date | None = None
+    status: Literal["matched", "unmatched", "expired"]
+
+
+class Setup(BaseModel):
+    """What one run tested, and how.
+
+    `target` is the subject's name and version. `replay_arguments` follow the trace in the command
+    that replays a finding. `budget` is in seconds.
+    """
+
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    command: Literal["run", "replay"] = "run"
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    target: str
+    cluster: str = ""
+    versions: dict[str, str] = {}
+    seed: int | None = None
+    features: list[str] = []
+    levels: list[Level] = []
+    machines: list[str] = []
+    budget: float | None = None
+    workers: int = 1
+    strict: bool = False
+    replay_arguments: list[str] = []
+
+
+class Run(Setup):
+    """One run and its own outcome. `reasons` say why its verdict is not `pass`."""
+
+    verdict: Verdict
+    reasons: list[str] = []
+    cut_short: str | None = None
+    invariants: dict[str, Tally] = {}
+    waivers: list[WaiverResult] = []
+    stats: Stats
+
+
+class Report(BaseModel):
+    """The results of one run, or of several that were merged."""
+
+    schema_version: Literal[1] = 1
+    verdict: Verdict
+    invariants: list[InvariantResult]
+    findings: list[Finding]
+    stats: Stats
+    waivers: list[WaiverResult] = []
+    runs: list[Run] = Field(min_length=1)
+
+    def run_of(self, finding: Finding) -> Run:
+        return next(run for run in self.runs if run.id == finding.run)
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(run.target for run in self.runs))
