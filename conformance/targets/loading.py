@@ -45,10 +45,10 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
 
 
 def _at(file: TargetFile, version: str) -> TargetFile:
-    if not file.version:
+    if file.name == _FLAWED:
         raise InputError(f"{file.name} has no versions: leave out @{version}")
     if not re.fullmatch(r"v?[0-9A-Za-z][-+.0-9A-Za-z]*", version):
-        raise InputError(f"{version!r} is not a version: write it like {file.name}@{file.version}")
+        raise InputError(f"{version!r} is not a version: write it like {file.name}@1.2.3")
     return file.model_copy(update={"version": re.sub(r"^v(?=[0-9])", "", version)})
 
 

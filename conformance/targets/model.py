@@ -221,6 +221,15 @@ class TargetFile(Table):
             raise ValueError(f"format {written} is newer than {FORMAT}: upgrade schedcheck")
         return data
 
+    @field_validator("env", "files", mode="before")
+    @classmethod
+    def _no_stray_keys(cls, table: object) -> object:
+        """These take any key, so one that was meant for the top level would go unnoticed."""
+        for key in table if isinstance(table, dict) else ():
+            if key in cls.model_fields and key not in ("name", "version"):
+                raise ValueError(Section._unknown_key(key))
+        return table
+
     @field_validator("waivers", "known_issues")
     @classmethod
     def _known_invariants(cls, waivers: tuple[Waiver, ...]) -> tuple[Waiver, ...]:
