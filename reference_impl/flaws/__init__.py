@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from reference_impl.flaws import caching, evicting, preempting
+from reference_impl.flaws import caching, dying, evicting, fitting, preempting, queueing
 from reference_impl.flaws.flaw import Flaw, Parts
 
 __all__ = ["FLAWS", "Flaw", "Parts", "UnknownFlawError", "parts"]
 
 FLAWS: Mapping[str, Flaw] = {
-    flaw.name: flaw for area in (caching, preempting, evicting) for flaw in area.FLAWS
+    flaw.name: flaw
+    for area in (caching, fitting, queueing, dying, preempting, evicting)
+    for flaw in area.FLAWS
 }
 
 

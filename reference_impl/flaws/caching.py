@@ -1,8 +1,10 @@
 """Flaws in keeping track of which pod is where."""
 
+from dataclasses import replace
+
 from reference_impl.cache import Cache
 from reference_impl.decode import Json
-from reference_impl.flaws.flaw import BOTH, COMPONENT, Flaw, Parts
+from reference_impl.flaws.flaw import BLACK_BOX, BOTH, COMPONENT, Flaw, Parts
 from reference_impl.handlers import Handlers
 from reference_impl.objects import Pod, Uid
 
@@ -52,6 +54,54 @@ class RecoveryCountsTwice(Cache):
             self._charge(pod)
 
 
+class RecoversFinishedPods(Cache):
+    def recover(self, pod: Pod) -> None:
+        super().recover(replace(pod, phase="Running") if pod.finished else pod)
+
+
+class UpdateDropsAssumption(Cache):
+    def set_pod(self, pod: Pod) -> None:
+        self._assumed.discard(pod.uid)
+        super().set_pod(pod)
+
+
+class ForgetUnbinds(Cache):
+    def forget(self, uid: Uid) -> None:
+        if uid in self._pods:
+            self._assumed.add(uid)
+        super().forget(uid)
+
+
+class NodeReturnsEmpty(Cache):
+    def remove_node(self, name: str) -> None:
+        super().remove_node(name)
+        self._charges.pop(name, None)
+
+
+class NodeRemovalConfirms(Cache):
+    def remove_node(self, name: str) -> None:
+        super().remove_node(name)
+        self._assumed -= {pod.uid for pod in self.pods_on(name)}
+
+
+class ReusedNameLeaks(Cache):
+    def _namesakes(self, pod: Pod) -> list[Pod]:
+        return []
+
+
+class IgnoresTombstones(Handlers):
+    def delete_pod(self, raw: Json, missed: bool = False) -> None:
+        if not missed:
+            super().delete_pod(raw)
+
+
+class MissesCordon(Handlers):
+    def update_node(self, old: Json, new: Json) -> None:
+        watched = (("status", "allocatable"), ("spec", "taints"), ("metadata", "labels"))
+        if any(old[part].get(field) != new[part].get(field) for part, field in watched):
+            super().update_node(old, new)
+
+
 FLAWS = (
     Flaw(
         "forget-keeps-node",
@@ -84,5 +134,87 @@ FLAWS = (
         BOTH,
         ("counted-once", "no-phantom-usage", "fits-gets-bound"),
         Parts(cache=RecoveryCountsTwice),
+    ),
+    Flaw(
+        "recovers-finished-pods",
+        "YUNIKORN-1555",
+        "A pod that had finished before start-up is charged to its node.",
+        BOTH,
+        (
+            "counted-once",
+            "matches-apiserver",
+            "no-phantom-usage",
+            "fits-gets-bound",
+            "preemptor-progresses",
+        ),
+        Parts(cache=RecoversFinishedPods),
+    ),
+    Flaw(
+        "update-drops-assumption",
+        "volcano#1857",
+        "An update that arrives during a bind takes the pod off its node.",
+        BOTH,
+        ("update-keeps-assumption", "no-overcommit", "constraints-hold"),
+        Parts(cache=UpdateDropsAssumption),
+    ),
+    Flaw(
+        "forget-unbinds",
+        "YUNIKORN-3355, the case that its fix guards against",
+        "Forgetting a pod that is already bound takes it off its node.",
+        COMPONENT,
+        ("forget-spares-bound",),
+        Parts(cache=ForgetUnbinds),
+    ),
+    Flaw(
+        "node-returns-empty",
+        "volcano#4888",
+        "A node that is deleted and added again has lost its pods' charges.",
+        BOTH,
+        ("matches-apiserver", "counted-once", "no-overcommit", "constraints-hold"),
+        Parts(cache=NodeReturnsEmpty),
+    ),
+    Flaw(
+        "node-removal-confirms",
+        "YUNIKORN-3374",
+        "A pod assumed on a node that goes and returns is taken for bound.",
+        COMPONENT,
+        ("forget-reverts", "update-keeps-assumption"),
+        Parts(cache=NodeRemovalConfirms),
+    ),
+    Flaw(
+        "reused-name-leaks",
+        "kubernetes#91126",
+        "When a relist shows a new pod under an old name, the old pod stays charged.",
+        BOTH,
+        (
+            "matches-apiserver",
+            "counted-once",
+            "no-phantom-usage",
+            "fits-gets-bound",
+            "preemptor-progresses",
+        ),
+        Parts(cache=ReusedNameLeaks),
+    ),
+    Flaw(
+        "ignores-tombstones",
+        "volcano@3300868c9, there for jobs",
+        "A deletion that only a relist reveals is dropped.",
+        BOTH,
+        (
+            "matches-apiserver",
+            "counted-once",
+            "no-phantom-usage",
+            "fits-gets-bound",
+            "preemptor-progresses",
+        ),
+        Parts(handlers=IgnoresTombstones),
+    ),
+    Flaw(
+        "misses-cordon",
+        "volcano@bfedd131e",
+        "A node update that only cordons or uncordons it is skipped.",
+        BLACK_BOX,
+        ("constraints-hold", "no-phantom-usage", "fits-gets-bound", "preemptor-progresses"),
+        Parts(handlers=MissesCordon),
     ),
 )

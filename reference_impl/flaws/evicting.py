@@ -2,9 +2,11 @@
 
 import re
 
+from reference_impl.decode import Json
 from reference_impl.eviction import Announce, Cancel, Effect, Evictor
 from reference_impl.flaws.flaw import BOTH, COMPONENT, Flaw, Parts
-from reference_impl.objects import Pod
+from reference_impl.objects import Pod, Uid
+from reference_impl.writes import Writes
 
 
 class EventBeforeEviction(Evictor):
@@ -47,6 +49,11 @@ def _go_verb(directive: re.Match[str]) -> str:
 class LimitCheckRaces(Evictor):
     def _taken(self) -> list[Pod]:
         return self.evicted
+
+
+class UnguardedRemoval(Writes):
+    def delete_options(self, uid: Uid | None) -> Json:
+        return super().delete_options(None)
 
 
 FLAWS = (
@@ -97,5 +104,13 @@ FLAWS = (
         COMPONENT,
         ("limits-hold",),
         Parts(evictor=LimitCheckRaces),
+    ),
+    Flaw(
+        "unguarded-removal",
+        "karpenter#998",
+        "A removal names its pod but not the pod's UID.",
+        BOTH,
+        ("removal-hits-its-pod",),
+        Parts(writes=UnguardedRemoval),
     ),
 )

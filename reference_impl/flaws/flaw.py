@@ -38,7 +38,7 @@ class Parts:
 
 @dataclass(frozen=True)
 class Flaw:
-    """`origin` is the public bug that it is modelled on.
+    """`origin` is the public bug that it is modelled on: an issue, a pull request or a commit.
 
     It can show at each of `levels`, and any of `invariants` may be the first to catch it.
     """

@@ -1,10 +1,14 @@
 """Flaws in choosing victims, marking them, and holding their room."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 
 from reference_impl.decode import Json
-from reference_impl.flaws.flaw import BOTH, Flaw, Parts
-from reference_impl.objects import Pod
+from reference_impl.flaws.flaw import BLACK_BOX, BOTH, Flaw, Parts
+from reference_impl.objects import Node, Pod, World
+from reference_impl.preemption import Cost, Preemption
+from reference_impl.scheduler.core import Scheduler
 from reference_impl.writes import Writes
 
 
@@ -12,6 +16,56 @@ class PatchesVictimWithPreemptor(Writes):
     def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
         copied = {field: json.loads(value) for field, value in preemptor.other_status.items()}
         return {**copied, "phase": preemptor.phase, **super().victim_status(victim, preemptor)}
+
+
+class MarkResetsPhase(Writes):
+    def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
+        return {"phase": preemptor.phase, **super().victim_status(victim, preemptor)}
+
+
+class PreemptsEquals(Preemption):
+    def candidates(self, pod: Pod, node: Node, world: World) -> list[Pod]:
+        return [other for other in world.pods_on(node.name) if other.priority <= pod.priority]
+
+
+class IgnoresPreemptionPolicy(Preemption):
+    def may_preempt(self, pod: Pod, world: World) -> bool:
+        return super().may_preempt(replace(pod, spec=replace(pod.spec, may_preempt=True)), world)
+
+
+class SparesPendingPods(Preemption):
+    def candidates(self, pod: Pod, node: Node, world: World) -> list[Pod]:
+        return [other for other in super().candidates(pod, node, world) if other.phase != "Pending"]
+
+
+class NeverReprieves(Preemption):
+    def reprieve(self, pod: Pod, node: Node, world: World, order: Sequence[Pod]) -> list[Pod]:
+        victims: list[Pod] = []
+        for candidate in reversed(order):
+            if not self.fit.fits_with_nominees(pod, node, world.without(victims)):
+                victims.append(candidate)
+        return victims
+
+
+class ReprievesLowestFirst(Preemption):
+    def reprieve(self, pod: Pod, node: Node, world: World, order: Sequence[Pod]) -> list[Pod]:
+        return super().reprieve(pod, node, world, order[::-1])
+
+
+class CostsFirstVictim(Preemption):
+    def cost(self, victims: Sequence[Pod], protected: Sequence[Pod]) -> Cost:
+        return replace(super().cost(victims, protected), highest_priority=victims[0].priority)
+
+
+class BudgetNotCountedDown(Preemption):
+    def protected(self, order: Sequence[Pod], world: World) -> list[Pod]:
+        spent = [budget for budget in world.budgets if budget.allowed <= 0]
+        return [pod for pod in order if any(budget.covers(pod) for budget in spent)]
+
+
+class KeepsVoidNomination(Scheduler):
+    def give_up(self, pod: Pod) -> None:
+        pass
 
 
 FLAWS = (
@@ -22,5 +76,77 @@ FLAWS = (
         BOTH,
         ("writes-are-valid", "victim-status-intact"),
         Parts(writes=PatchesVictimWithPreemptor),
+    ),
+    Flaw(
+        "mark-resets-phase",
+        "kubernetes#126643, where the apiserver accepts the patch",
+        "Marking a victim sets its phase to the preemptor's, which is Pending.",
+        BOTH,
+        ("victim-status-intact",),
+        Parts(writes=MarkResetsPhase),
+    ),
+    Flaw(
+        "preempts-equals",
+        "volcano@f9f48174d",
+        "A pod of the preemptor's own priority may be a victim.",
+        BOTH,
+        ("victims-allowed",),
+        Parts(preemption=PreemptsEquals),
+    ),
+    Flaw(
+        "ignores-preemption-policy",
+        "volcano@1d432afc4",
+        "A pod with preemptionPolicy Never preempts.",
+        BOTH,
+        ("victims-allowed",),
+        Parts(preemption=IgnoresPreemptionPolicy),
+    ),
+    Flaw(
+        "spares-pending-pods",
+        "volcano#3207",
+        "A pod that is bound but still Pending cannot be preempted.",
+        BOTH,
+        ("preemptor-progresses", "cheapest-victims"),
+        Parts(preemption=SparesPendingPods),
+    ),
+    Flaw(
+        "never-reprieves",
+        "volcano@b2d441d2b",
+        "Victims are taken from the lowest priority up, and none is put back.",
+        BOTH,
+        ("no-spare-victim", "cheapest-victims", "victims-allowed"),
+        Parts(preemption=NeverReprieves),
+    ),
+    Flaw(
+        "reprieves-lowest-first",
+        "volcano@4659159e0",
+        "The candidates of lowest priority are the first to be put back.",
+        BOTH,
+        ("cheapest-victims",),
+        Parts(preemption=ReprievesLowestFirst),
+    ),
+    Flaw(
+        "costs-first-victim",
+        "kubernetes#128307",
+        "A node's cost is that of its first victim, which a budget can make the lowest.",
+        BOTH,
+        ("cheapest-victims",),
+        Parts(preemption=CostsFirstVictim),
+    ),
+    Flaw(
+        "budget-not-counted-down",
+        "kubernetes#82235",
+        "Several victims under one budget are each checked against the whole of it.",
+        BOTH,
+        ("cheapest-victims",),
+        Parts(preemption=BudgetNotCountedDown),
+    ),
+    Flaw(
+        "keeps-void-nomination",
+        "kubernetes#106780",
+        "A pod that preemption can no longer help keeps its nomination.",
+        BLACK_BOX,
+        ("nomination-released", "fits-gets-bound"),
+        Parts(scheduler=KeepsVoidNomination),
     ),
 )

@@ -3,6 +3,7 @@
 import base64
 import ssl
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -28,19 +29,17 @@ def connect(path: Path) -> Client:
         raise KubeconfigError(f"{path} is not a usable kubeconfig: {error}") from error
 
 
-def _parse(data: bytes) -> Json:
-    config: Json
+def _parse(data: bytes) -> Any:
     try:
-        config = orjson.loads(data)
+        return orjson.loads(data)
     except orjson.JSONDecodeError:
         # Imported late: the harness writes JSON, and a subject is started many times in a run.
         import yaml
 
         try:
-            config = yaml.safe_load(data)
+            return yaml.safe_load(data)
         except yaml.YAMLError as error:
             raise ValueError("it is neither JSON nor YAML") from error
-    return config
 
 
 def _named(config: Json, kind: str, name: str) -> Json:

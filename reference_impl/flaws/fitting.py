@@ -1,0 +1,122 @@
+"""Flaws in deciding whether a pod fits on a node."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reference_impl.fit import Blocker, Fit, Obstacle
+from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
+from reference_impl.objects import HostPort, Node, Pod, PodSpec, Spread, World
+from reference_impl.requests import Amounts
+
+
+class IgnoresPodCount(Fit):
+    def room(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
+        return (
+            each for each in super().room(pod, node, world) if each.blocker != Blocker.POD_COUNT
+        )
+
+
+class IgnoresOverhead(Fit):
+    def requests(self, spec: PodSpec) -> Amounts:
+        return super().requests(replace(spec, overhead={}))
+
+
+class SidecarCountsTwice(Fit):
+    def requests(self, spec: PodSpec) -> Amounts:
+        # Each sidecar is followed by a copy that runs beside it, in the init phase only.
+        doubled = tuple(
+            container
+            for each in spec.init_containers
+            for container in (each, replace(each, sidecar=False))
+        )
+        return super().requests(replace(spec, init_containers=doubled))
+
+
+class IgnoresSidecarPorts(Fit):
+    def host_ports(self, spec: PodSpec) -> list[HostPort]:
+        return super().host_ports(replace(spec, init_containers=()))
+
+
+class NodeTermsAllRequired(Fit):
+    def node_labels(self, pod: Pod, node: Node) -> Iterator[Obstacle]:
+        yield from super().node_labels(pod, node)
+        if not all(self.node_matches(term, node) for term in pod.spec.node_affinity):
+            yield Obstacle(Blocker.NODE_AFFINITY, "it fails a term of the node affinity")
+
+
+class OneWayAntiAffinity(Fit):
+    def repulsion(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
+        return iter(())
+
+
+class SpreadCountsTerminating(Fit):
+    def spread_counts(self, pod: Pod, rule: Spread, world: World) -> Counter[str]:
+        staying = tuple(replace(other, terminating=False) for other in world.pods)
+        return super().spread_counts(pod, rule, replace(world, pods=staying))
+
+
+FLAWS = (
+    Flaw(
+        "ignores-pod-count",
+        "volcano@05b8462e0",
+        "A node's limit on the number of pods is not checked.",
+        BLACK_BOX,
+        ("no-overcommit",),
+        Parts(fit=IgnoresPodCount),
+    ),
+    Flaw(
+        "ignores-overhead",
+        "YUNIKORN-1526",
+        "A pod's overhead is left out of its request.",
+        BLACK_BOX,
+        ("no-overcommit",),
+        Parts(fit=IgnoresOverhead),
+    ),
+    Flaw(
+        "sidecar-counts-twice",
+        "YUNIKORN-3206",
+        "A sidecar is counted twice in the peak of the init phase.",
+        BLACK_BOX,
+        (
+            "no-phantom-usage",
+            "fits-gets-bound",
+            "preemptor-progresses",
+            "victims-allowed",
+            "no-spare-victim",
+        ),
+        Parts(fit=SidecarCountsTwice),
+    ),
+    Flaw(
+        "ignores-sidecar-ports",
+        "kubernetes#132040",
+        "The host ports of sidecars are not checked.",
+        BLACK_BOX,
+        ("constraints-hold",),
+        Parts(fit=IgnoresSidecarPorts),
+    ),
+    Flaw(
+        "node-terms-all-required",
+        "kubernetes#62556, there for volumes",
+        "A node has to match every term of a node affinity, where one is enough.",
+        BLACK_BOX,
+        ("fits-gets-bound", "preemptor-progresses"),
+        Parts(fit=NodeTermsAllRequired),
+    ),
+    Flaw(
+        "one-way-anti-affinity",
+        "volcano@ca691dd08",
+        "The anti-affinity of a placed pod does not repel the pods that come later.",
+        BLACK_BOX,
+        ("constraints-hold",),
+        Parts(fit=OneWayAntiAffinity),
+    ),
+    Flaw(
+        "spread-counts-terminating",
+        "kubernetes#87845",
+        "Terminating pods count towards the skew of a topology spread.",
+        BLACK_BOX,
+        ("fits-gets-bound", "constraints-hold", "preemptor-progresses"),
+        Parts(fit=SpreadCountsTerminating),
+    ),
+)
