@@ -78,7 +78,7 @@ def _tally(invariant: Invariant, setup: Setup, stats: Stats, findings: Sequence[
     own = [each for each in findings if each.invariant == invariant.id]
     # A finding can arrive before the counts of its example do.
     exercised = max(stats.exercised.get(invariant.id, 0), len(own))
-    features = frozenset(map(Feature, setup.features))
+    features = frozenset(each for each in Feature if each in setup.features)
     status: Status
     if own:
         status = "known" if all(each.known for each in own) else "fail"

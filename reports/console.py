@@ -19,7 +19,7 @@ def render_finding(finding: Finding, setup: Setup, folder: Path) -> Text:
         f"   {visible(setup.target)}   {wording.reproduced(finding)}",
     )
     if finding.known and setup.command == "run":
-        finding = finding.model_copy(update={"story": [], "expected": "", "observed": ""})
+        finding = wording.abridged(finding)
     lines = wording.details(finding, setup, folder)
     if not finding.excuse:
         lines.append("to waive it, add to the target file:")

@@ -12,11 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from reports import files, json_report
+from reports import files, html_report, json_report, junit, markdown
 from reports.model import Evidence, Finding, Report
 
 _FILES = {"trace": "trace.json", "history": "history.json", "log": "subject.log"}
-_SUFFIXES = ("json", "xml", "md", "html")
+_WRITERS = {"xml": junit.render, "md": markdown.render, "html": html_report.render}
+_SUFFIXES = ("json", *_WRITERS)
 
 
 class OutputFolder:
@@ -46,6 +47,8 @@ class OutputFolder:
         with _locked(self.path), files.staged(self.path, json_report.render(report)) as draft:
             self._set_earlier_aside()
             draft.replace(self.path / "report.json")
+            for suffix, render in _WRITERS.items():
+                files.write_atomically(self.path / f"report.{suffix}", render(report, self.path))
 
     def _claim(self, invariant: str) -> PurePosixPath:
         (self.path / "findings").mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 from typing import Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 SCHEMA_VERSION = 1
 
@@ -13,14 +13,19 @@ Status = Literal["pass", "fail", "known", "not-exercised", "not-applicable"]
 Level = Literal["black-box", "component"]
 
 
-class StepLine(BaseModel):
+class _Record(BaseModel):
+    # Every field is always written, so the published schema can promise each to its readers.
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True, allow_inf_nan=False)
+
+
+class StepLine(_Record):
     """One step of a finding, with what the subject did before the next."""
 
     text: str
     effects: list[str] = []
 
 
-class Mark(BaseModel):
+class Mark(_Record):
     """One entry of a finding's timeline, in seconds from its first step."""
 
     lane: Literal["step", "call", "watch"]
@@ -30,7 +35,7 @@ class Mark(BaseModel):
     failed: bool = False
 
 
-class NodeUsage(BaseModel):
+class NodeUsage(_Record):
     """One resource of one node at the violation: cpu in millicores, the rest in whole units."""
 
     node: str
@@ -39,14 +44,14 @@ class NodeUsage(BaseModel):
     pods: dict[str, int]
 
 
-class Reproduced(BaseModel):
+class Reproduced(_Record):
     """Of so many replays on a fresh process, how many broke the same invariant."""
 
     failed: int
     of: int
 
 
-class Excuse(BaseModel):
+class Excuse(_Record):
     """The known issue or waiver that names a finding."""
 
     source: Literal["known-issue", "waiver"]
@@ -54,7 +59,7 @@ class Excuse(BaseModel):
     link: str | None = None
 
 
-class Finding(BaseModel):
+class Finding(_Record):
     """One invariant broken for one cause.
 
     A `known` finding does not fail the run. One that has an `excuse` but is not known met
@@ -81,7 +86,7 @@ class Finding(BaseModel):
     usage: list[NodeUsage] = []
 
 
-class Evidence(BaseModel):
+class Evidence(_Record):
     """A finding with the text of its files, as it travels from a worker."""
 
     finding: Finding
@@ -90,7 +95,7 @@ class Evidence(BaseModel):
     log: str
 
 
-class Stats(BaseModel):
+class Stats(_Record):
     """What a search did. `steps` counts those that did something.
 
     `exercised` and `actions` count examples: by invariant, and by what happened in them (assume,
@@ -108,14 +113,14 @@ class Stats(BaseModel):
     inconclusive_reasons: dict[str, int] = {}
 
 
-class Tally(BaseModel):
+class Tally(_Record):
     """How one invariant fared. `exercised` counts the examples in which its situation arose."""
 
     status: Status
     exercised: int
 
 
-class InvariantResult(BaseModel):
+class InvariantResult(_Record):
     """One invariant over all the runs of a report."""
 
     id: str
@@ -125,7 +130,7 @@ class InvariantResult(BaseModel):
     guarantee: str
 
 
-class WaiverResult(BaseModel):
+class WaiverResult(_Record):
     """What became of one waiver of the target file. It holds through the day `expires`, in UTC."""
 
     invariant: str
@@ -136,7 +141,7 @@ class WaiverResult(BaseModel):
     status: Literal["matched", "unmatched", "expired"]
 
 
-class Setup(BaseModel):
+class Setup(_Record):
     """What one run tested, and how.
 
     `target` is the subject's name and version. `replay_arguments` follow the trace in the command
@@ -170,7 +175,7 @@ class Run(Setup):
     stats: Stats
 
 
-class Report(BaseModel):
+class Report(_Record):
     """The results of one run, or of several that were merged."""
 
     schema_version: Literal[1] = 1
@@ -183,6 +188,9 @@ class Report(BaseModel):
 
     def run_of(self, finding: Finding) -> Run:
         return next(run for run in self.runs if run.id == finding.run)
+
+    def runs_on(self, target: str) -> list[Run]:
+        return [run for run in self.runs if run.target == target]
 
     @property
     def targets(self) -> list[str]:

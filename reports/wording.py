@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from reports.model import Finding, Report, Run, Setup, Stats, WaiverResult
+from reports.model import Finding, InvariantResult, Report, Run, Setup, Stats, WaiverResult
 from reports.quoting import shell, toml, visible
 
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "NO VERDICT"}
@@ -81,6 +81,17 @@ def details(finding: Finding, setup: Setup, folder: Path) -> list[str]:
     return story(finding) + [f"{name + ':':<9} {text}" for name, text in fields.items() if text]
 
 
+def abridged(finding: Finding) -> Finding:
+    """Enough of a known finding to recognise and replay it."""
+    return finding.model_copy(update={"story": [], "expected": "", "observed": ""})
+
+
+def by_area(report: Report) -> list[InvariantResult]:
+    """The catalogue's order, but with each area in one piece."""
+    areas = [each.area for each in report.invariants]
+    return sorted(report.invariants, key=lambda each: areas.index(each.area))
+
+
 def search(stats: Stats) -> str:
     done = f"{counted(stats.examples, 'example')}, {counted(stats.steps, 'step')}"
     return f"{done} in {stats.seconds:.1f} s, {stats.inconclusive:,} inconclusive"
@@ -120,7 +131,7 @@ def facts(run: Run) -> dict[str, str]:
 
 def run_name(report: Report, run: Run) -> str:
     """The target, and as much more as it takes to tell the run from the report's others."""
-    if sum(each.target == run.target for each in report.runs) == 1:
+    if len(report.runs_on(run.target)) == 1:
         return visible(run.target)
     return visible(f"{run.target} (run {report.runs.index(run) + 1})")
 

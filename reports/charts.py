@@ -1,0 +1,81 @@
+"""The geometry of a finding's two pictures: its timeline, and the usage of its nodes."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reports.model import Mark, NodeUsage
+
+# Marks come milliseconds apart and then not for seconds, so rows are in order but not to scale.
+PAUSE = 0.5
+
+
+@dataclass(frozen=True)
+class Row:
+    """`pause` is the silence before the mark, if it was long enough to point out."""
+
+    mark: Mark
+    pause: float | None
+
+
+@dataclass(frozen=True)
+class Span:
+    """A mark that lasted while others began: its first and last row, and a track of its own."""
+
+    mark: Mark
+    first: int
+    last: int
+    track: int
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Shares are percentages of the bar, which is as long as allocatable or the total if more."""
+
+    usage: NodeUsage
+    shares: dict[str, float]
+    limit: float
+    over: bool
+    caption: str
+
+
+def rows(marks: Sequence[Mark]) -> list[Row]:
+    ordered = sorted(marks, key=lambda mark: mark.at)
+    gaps = [mark.at - ordered[max(index - 1, 0)].at for index, mark in enumerate(ordered)]
+    return [
+        Row(mark, gap if gap >= PAUSE else None) for mark, gap in zip(ordered, gaps, strict=True)
+    ]
+
+
+def spans(timeline: Sequence[Row]) -> list[Span]:
+    times = [row.mark.at for row in timeline]
+    found: list[Span] = []
+    for first, row in enumerate(timeline):
+        last = first if row.mark.until is None else bisect_right(times, row.mark.until) - 1
+        if last > first:
+            busy = {s.track for s in found if s.mark.lane == row.mark.lane and s.last >= first}
+            found.append(Span(row.mark, first, last, min(set(range(len(busy) + 1)) - busy)))
+    return found
+
+
+def bar(usage: NodeUsage) -> Bar:
+    used = sum(usage.pods.values())
+    whole = max(used, usage.allocatable, 1)
+    return Bar(
+        usage=usage,
+        shares={pod: 100 * part / whole for pod, part in usage.pods.items() if part},
+        limit=100 * usage.allocatable / whole,
+        over=used > usage.allocatable,
+        caption=f"{amount(usage.resource, used)} of {amount(usage.resource, usage.allocatable)}",
+    )
+
+
+def amount(resource: str, value: int) -> str:
+    """An exact Kubernetes quantity: rounding could hide an overcommit of one byte."""
+    if resource == "cpu":
+        return f"{value}m" if value % 1000 else str(value // 1000)
+    if value and resource.startswith(("memory", "ephemeral-storage", "hugepages-")):
+        for suffix, unit in (("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10)):
+            if value % unit == 0:
+                return f"{value // unit}{suffix}"
+    return str(value)

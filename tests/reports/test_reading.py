@@ -1,0 +1,106 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+
+from reports import ReportError, json_report, read_report
+from reports.reading import MAX_BYTES, read_evidence
+
+
+@pytest.fixture
+def saved(sample, tmp_path):
+    return shutil.copytree(sample, tmp_path / "results") / "report.json"
+
+
+def test_format_1_is_still_read(sample):
+    report = read_report(sample)
+    assert (report.verdict, report.stats.examples, report.runs[0].seed) == ("fail", 200, 4217)
+    assert [(each.invariant, each.known) for each in report.findings] == [
+        ("no-overcommit", False),
+        ("fits-gets-bound", True),
+    ]
+    assert read_evidence(sample / "report.json", report.findings[0]).log == "bound b to n1\n"
+
+
+def test_what_is_written_follows_the_published_schema(sample, report, hostile, pytestconfig):
+    schema = json.loads((pytestconfig.rootpath / "docs/report.schema.json").read_text())
+    assert schema == json_report.schema(), "run `make docs`"
+    validator = jsonschema.Draft202012Validator(schema)
+    validator.check_schema(schema)
+    for text in ((sample / "report.json").read_text(), *map(json_report.render, (report, hostile))):
+        validator.validate(json.loads(text))
+    broken = json.loads(json_report.render(report))
+    del broken["findings"][0]["known"]
+    assert not validator.is_valid(broken)
+
+
+def test_any_text_survives_a_round_trip_as_printable_json(hostile, tmp_path):
+    text = json_report.render(hostile)
+    assert all(line.isprintable() for line in text.split("\n"))
+    (tmp_path / "report.json").write_text(text)
+    assert read_report(tmp_path) == hostile
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_report_saved_again_on_windows_is_read(saved, report, encoding):
+    saved.write_bytes(saved.read_text().replace("\n", "\r\n").encode(encoding))
+    assert read_report(str(saved)) == report
+
+
+def test_fields_of_a_later_release_are_ignored(saved, report):
+    saved.write_text(json.dumps({**json.loads(saved.read_text()), "later": 1}))
+    assert read_report(saved) == report
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "line 1: not JSON"),
+        (b'{\n"verdict": ', "line 2: not JSON"),
+        (b"\xff\xd8\xff\xe0", "not JSON"),
+        pytest.param(b"[" * 100_000, "not JSON", id="deep"),
+        (b"[]", "not a report"),
+        (b'{"schema_version": 2}', "schema_version is 2, and this schedcheck reads 1"),
+        (b'{"schema_version": 1, "verdict": "ok"}', "verdict: Input should be 'pass'"),
+    ],
+)
+def test_a_bad_report_is_named_with_its_fault(saved, content, message):
+    saved.write_bytes(content)
+    with pytest.raises(ReportError) as caught:
+        read_report(saved.parent)
+    assert str(caught.value).startswith(f"{saved}: ")
+    assert message in str(caught.value)
+
+
+def test_a_finding_of_no_run_is_refused(saved):
+    data = json.loads(saved.read_text())
+    data["findings"][1]["run"] = "other"
+    saved.write_text(json.dumps(data))
+    with pytest.raises(ReportError, match=r"findings\.1\.run"):
+        read_report(saved)
+
+
+def test_a_missing_or_huge_report_is_refused(tmp_path):
+    with pytest.raises(ReportError, match=r"report\.json: No such file"):
+        read_report(tmp_path)
+    with (tmp_path / "report.json").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(ReportError, match="limit of 64 MiB"):
+        read_report(tmp_path)
+
+
+@pytest.mark.parametrize("path", ["../private", "{}/private", "link", "nul\0"])
+def test_a_file_outside_the_folder_is_never_read(saved, report, tmp_path, path):
+    (tmp_path / "private").write_text("mine")
+    (saved.parent / "link").symlink_to(tmp_path / "private")
+    report.findings[0].log = path.format(tmp_path)
+    with pytest.raises(ReportError, match="is not inside the report's folder"):
+        read_evidence(saved, report.findings[0])
+
+
+def test_workers_can_import_the_model_without_the_writers():
+    code = "import sys, reports.model; print(sorted({'jinja2', 'rich'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
