@@ -1,1 +1,31 @@
-"""The conformance suite: machines, invariants and the harness that runs them."""
+"""The conformance suite: machines, invariants and the harness that runs them.
+
+Its public names are for writing an adapter, and for running a machine from a pytest file.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from conformance.adapters.contract import (
+        Cache,
+        Evictor,
+        EvictorState,
+        NodeState,
+        Preemptor,
+        Setup,
+    )
+    from conformance.adapters.server import serve
+    from conformance.checking import check
+
+__all__ = ["Cache", "Evictor", "EvictorState", "NodeState", "Preemptor", "Setup", "check", "serve"]
+
+_HOMES = {"check": "checking", "serve": "adapters.server"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """An adapter is restarted often, and must not pay for importing the harness."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'adapters.contract')}"), name)

@@ -1,0 +1,3 @@
+module schedcheck.invalid/adapter
+
+go 1.22
