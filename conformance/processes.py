@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,7 +19,7 @@ from typing import IO, Self
 _TAIL_BYTES = 64 * 1024
 _KILL_GROUP = "kill -s KILL 0"
 # The processes that write there are dying at the same moment, hence the second attempt.
-_REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 1; rm -rf -- "$1"'
+_REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 0.2; rm -rf -- "$1"'
 
 
 def _guard(action: str, *arguments: str) -> subprocess.Popen[bytes]:
@@ -28,7 +29,7 @@ def _guard(action: str, *arguments: str) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env={"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
+        env={**os.environ, "PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
         process_group=0,
     )
 
@@ -137,3 +138,13 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
         cleanup.callback(_dismiss, _guard(_REMOVE_FOLDER, str(folder)))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
+
+
+@contextmanager
+def last_will(module: str, *arguments: str) -> Iterator[None]:
+    """Run `python -m module` if we are killed inside this block, and not otherwise."""
+    guard = _guard('exec "$@"', sys.executable, "-P", "-m", module, *arguments)
+    try:
+        yield
+    finally:
+        _dismiss(guard)

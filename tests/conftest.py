@@ -1,11 +1,14 @@
 """Fixtures for every test: a real cluster, and the command line as a user runs it."""
 
+import base64
+import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
@@ -56,3 +59,38 @@ def missing_tool() -> Callable[[str], NoReturn]:
         pytest.skip(f"NOT RUN: {reason}")
 
     return missing
+
+
+@pytest.fixture(scope="session")
+def eventually() -> Callable[..., Any]:
+    """Wait for a condition to give something true, and return that."""
+
+    def wait(condition: Callable[[], Any], timeout: float = 120) -> Any:
+        deadline = time.monotonic() + timeout
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.05)
+        return result
+
+    return wait
+
+
+@pytest.fixture
+def kubeconfig_for(tmp_path: Path) -> Callable[[Endpoint], Path]:
+    """Write an administrator's kubeconfig, for `--cluster`."""
+
+    def write(endpoint: Endpoint) -> Path:
+        authority = base64.b64encode(endpoint.authority.encode()).decode()
+        cluster = {"server": endpoint.url, "certificate-authority-data": authority}
+        user = {"token": endpoint.authorization.removeprefix("Bearer ")}
+        document = {
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "test", "user": user}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+            "current-context": "test",
+        }
+        path = tmp_path / "admin.kubeconfig"
+        path.write_text(json.dumps(document))
+        return path
+
+    return write

@@ -9,7 +9,9 @@ from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError
 
 DEFAULT_VERSION = "1.34.3"
-_START_SECONDS = 180
+START_SECONDS = 180
+# Nothing would create a namespace's default account, or lift a new node's taint.
+ADMISSION_FLAG = "disable-admission-plugins=ServiceAccount,TaintNodesByCondition"
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,7 @@ class Cluster:
 def apiserver_flags() -> list[str]:
     """Flags, without their dashes, for an apiserver that has no controllers around it."""
     flags = [
-        # Nothing would create a namespace's default account, or lift a new node's taint.
-        "disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        ADMISSION_FLAG,
         "endpoint-reconciler-type=none",
         "enable-priority-and-fairness=false",
         "max-requests-inflight=0",
@@ -66,11 +67,11 @@ def with_version(endpoint: Endpoint) -> Endpoint:
 
 
 def await_ready(cluster: Cluster) -> Cluster:
-    deadline = time.monotonic() + _START_SECONDS
+    deadline = time.monotonic() + START_SECONDS
     while problem := unready(cluster.endpoint):
         if failure := cluster.failure():
             raise HarnessError(f"the cluster did not start: {failure}")
         if time.monotonic() > deadline:
-            raise HarnessError(f"the cluster did not start in {_START_SECONDS} s: {problem}")
+            raise HarnessError(f"the cluster did not start in {START_SECONDS} s: {problem}")
         time.sleep(0.1)
     return replace(cluster, endpoint=with_version(cluster.endpoint))

@@ -18,6 +18,10 @@ CHANNEL = "conda-forge"
 _VERSION = re.compile(r"[0-9][0-9A-Za-z.]{0,31}")
 
 
+class NotBuiltError(InputError):
+    """The channel has no such release for this platform."""
+
+
 def cache_folder() -> Path:
     chosen = os.environ.get("SCHEDCHECK_CACHE")
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("schedcheck")
@@ -64,7 +68,7 @@ async def _install(package: str, version: str, scratch: Path, prefix: Path) -> N
     releases = [str(each) for each in sorted({r.version for records in found for r in records})]
     if version not in releases:
         choice = f"choose from {', '.join(releases)}" if releases else "it has none"
-        raise InputError(
+        raise NotBuiltError(
             f"unknown version {version!r} of {package} on {CHANNEL} "
             f"for {rattler.Subdir.current()}: {choice}"
         )

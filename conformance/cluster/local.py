@@ -30,6 +30,7 @@ class Programs:
     apiserver: Path
     store: Sequence[str]
     store_name: str = "etcd"
+    extra_flags: Sequence[str] = ()
 
 
 def local_programs(version: str | None = None) -> Programs:
@@ -88,7 +89,7 @@ def _serve(
     while True:
         attempts -= 1
         port = _free_port()
-        command = _apiserver_command(programs.apiserver, port)
+        command = [*_apiserver_command(programs.apiserver, port), *programs.extra_flags]
         apiserver = stack.enter_context(_start(command, folder, f"apiserver-{port}"))
         processes = _Processes({programs.store_name: store, "kube-apiserver": apiserver})
         endpoint = replace(credentials, url=f"https://127.0.0.1:{port}")

@@ -1,0 +1,176 @@
+"""The controller's side of xdist: it hands each worker a job, and watches over the lanes."""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+import psutil
+import pytest
+
+from conformance.cluster.apiserver import Cluster
+from conformance.run.hosting import trouble
+from conformance.run.messages import KEY, Failure, Job, Update
+from conformance.run.session import Session
+from conformance.run.signals import hold_interrupt
+
+_CHECK_SECONDS = 0.5
+
+
+def is_local(spec: Any) -> bool:
+    """Whether an execnet spec starts a worker on this machine."""
+    return bool(spec.popen and not spec.via)
+
+
+class Controller:
+    """A pytest plugin. xdist's loop blocks, so updates are taken in on a thread of our own.
+
+    Each worker has a channel: it sends updates on it, is told there to stop, and ends at once
+    when it closes, whether we closed it or were killed.
+    """
+
+    def __init__(
+        self, session: Session, job: Job, workers: Sequence[str], cluster: Cluster | None
+    ) -> None:
+        self._session = session
+        self._job = job
+        self._workers = list(workers)
+        self._cluster = cluster
+        self._channels: list[Any] = []
+        self._inbox: SimpleQueue[tuple[str, str] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._supervise, name="supervisor", daemon=True)
+        self._finished: set[str] = set()
+        self._stopping = False
+        self._aborted = False
+        self._orphans: list[psutil.Process] = []
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._inbox.put(None)
+        self._thread.join()
+        if len(self._finished) < len(self._workers):
+            self._session.fail(Failure(message="pytest ended before every lane did"))
+            self._abort()
+        _await_exit(self._orphans)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.option.dist = "each"
+        config.option.tx = self._workers
+        # A new worker would start its share afresh, and hide that the machine is in trouble.
+        config.option.maxworkerrestart = "0"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self) -> Generator[None]:
+        hold_interrupt(True)
+        try:
+            yield
+        finally:
+            hold_interrupt(False)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        spec = node.gateway.spec
+        job = self._job.share(len(self._channels), len(self._workers))
+        if not is_local(spec):
+            away = {"endpoint": None, "folder": None, "disposable": not spec.socket}
+            job = job.model_copy(update=away)
+        channel = node.gateway.newchannel()
+        channel.setcallback(partial(self._post, node.gateway.id))
+        self._channels.append(channel)
+        node.workerinput[KEY] = (job.dumps(), channel)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if last := getattr(report, KEY, None):
+            self._post(report.node.gateway.id, last)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            died = Failure(message=f"worker {node.gateway.id} died: {error}")
+            self._post(node.gateway.id, Update(failure=died).dumps())
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._session.fail(Failure(message="interrupted"))
+        self._abort()
+
+    def pytest_internalerror(self, excrepr: object) -> None:
+        self._session.fail(Failure(message=f"pytest failed:\n{excrepr}"))
+
+    def _post(self, lane: str, update: str) -> None:
+        self._inbox.put((lane, update))
+
+    def _supervise(self) -> None:
+        next_check = 0.0
+        while True:
+            try:
+                with suppress(Empty):
+                    if not (posted := self._inbox.get(timeout=_CHECK_SECONDS)):
+                        return
+                    self._take(posted[0], Update.loads(posted[1]))
+                if time.monotonic() > next_check:
+                    next_check = time.monotonic() + _CHECK_SECONDS
+                    self._check()
+                    self._show_progress()
+            except Exception as error:
+                self._session.fail(Failure.of(error))
+            if self._session.failure:
+                self._abort()
+
+    def _take(self, lane: str, update: Update) -> None:
+        if update.evidence or update.failure:
+            self._check()
+        if self._session.failure:
+            # What a lane saw while the run was falling apart says nothing about the subject.
+            update.evidence = []
+        self._session.take(lane, update)
+        if update.last:
+            self._finished.add(lane)
+        failed = any(not each.known for each in self._session.results.findings)
+        if failed and self._job.fail_fast and not self._stopping:
+            self._stopping = True
+            for channel in self._channels:
+                with suppress(OSError):
+                    channel.send("stop")
+
+    def _check(self) -> None:
+        if problem := trouble(self._cluster):
+            self._session.fail(Failure(message=problem))
+
+    def _show_progress(self) -> None:
+        session = self._session
+        searching = session.results.stats.examples or session.results.findings
+        session.display.status(session.progress_line() if searching else "starting the lanes")
+
+    def _abort(self) -> None:
+        """End the workers at once. All that they confirmed has been sent already."""
+        if not self._aborted:
+            self._aborted = True
+            self._orphans = _below_workers()
+        for channel in list(self._channels):
+            with suppress(OSError):
+                channel.close()
+
+
+def _below_workers() -> list[psutil.Process]:
+    """The processes that our workers started. Our other children have none of their own."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            found += child.children(recursive=True)
+    return found
+
+
+def _await_exit(processes: Sequence[psutil.Process]) -> None:
+    """Give the guards of ended workers a moment, so that nothing is left when we exit."""
+    deadline = time.monotonic() + 3
+    for process in processes:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.02)

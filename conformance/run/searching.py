@@ -1,0 +1,127 @@
+"""`schedcheck run`: settle what to search, start the cluster, and let pytest run the lanes."""
+
+import secrets
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from execnet import XSpec
+
+from conformance.cluster.backends import Backend
+from conformance.errors import InputError
+from conformance.machines.catalogue import Machine, machines_for
+from conformance.processes import scratch_folder
+from conformance.run.capacity import default_workers
+from conformance.run.controller import Controller, is_local
+from conformance.run.display import Display
+from conformance.run.hosting import hosted
+from conformance.run.messages import Job
+from conformance.run.options import Options
+from conformance.run.session import Session
+from conformance.targets.loading import load_target
+from conformance.targets.model import Target
+from reports import wording
+from strategies import trace_file
+from strategies.features import Features
+
+RunPytest = Callable[[Controller], object]
+
+# -P keeps the working directory, which may have a `conformance` of its own, off the import path.
+_LOCAL_WORKER = f"popen//python={shlex.quote(sys.executable)} -P"
+
+
+def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[str] = ()) -> int:
+    """`tx` are xdist's specs of the workers, if the user gave any. Gives the exit code."""
+    target = load_target(options.target, options.variables)
+    features = _features(options, target)
+    machines = _machines(options, target)
+    workers = list(tx) or [_LOCAL_WORKER] * _worker_count(options, target, machines)
+    borrowed = Backend.named(options.cluster).kind == "kubeconfig"
+    if target.own_apiserver and borrowed and len(workers) > 1:
+        raise InputError(
+            f"{target.name} needs an apiserver for each lane: add --workers 1, or drop --cluster"
+        )
+    seed = secrets.randbits(32) if options.seed is None else options.seed
+    facts = {"seed": seed, "budget": options.budget, "workers": len(workers)}
+    session = Session(options, target, features, machines, display, **facts)
+    job = Job(
+        run=session.name,
+        target=target.spec,
+        variables=dict(target.settings),
+        features=features,
+        level=options.level,
+        seed=seed,
+        budget=options.budget,
+        examples=options.examples,
+        fail_fast=options.fail_fast,
+        strict=options.strict,
+        today=session.excuses.today,
+        corpus=list(map(trace_file.dumps, session.corpus.traces if session.corpus else ())),
+        backend=session.backend,
+    )
+    display.say(_opening(target, job, len(workers)))
+    return session.conduct(partial(_search, session, target, job, workers, run_pytest))
+
+
+def _search(
+    session: Session,
+    target: Target,
+    job: Job,
+    workers: Sequence[str],
+    run_pytest: RunPytest,
+    opened: ExitStack,
+) -> None:
+    cluster = None
+    if any(is_local(XSpec(spec)) for spec in workers):
+        if not target.own_apiserver or job.backend.kind == "kubeconfig":
+            session.display.status("starting the cluster")
+            cluster = opened.enter_context(hosted(job.backend, target, job.run))
+            session.use(cluster.endpoint)
+            job.endpoint = cluster.endpoint
+        job.folder = str(opened.enter_context(scratch_folder()))
+    run_pytest(opened.enter_context(Controller(session, job, workers, cluster)))
+
+
+def _features(options: Options, target: Target) -> Features:
+    if options.features is None:
+        return target.features
+    if undeclared := sorted(options.features - target.features):
+        declared = ", ".join(["core", *sorted(target.features)])
+        raise InputError(
+            f"--features: {target.name} does not declare {', '.join(undeclared)}: "
+            f"add that to `features` in its target file, or choose from {declared}"
+        )
+    return options.features
+
+
+def _machines(options: Options, target: Target) -> Sequence[Machine]:
+    if machines := machines_for(target, options.level):
+        return machines
+    needed = "an [adapter]" if options.level == "component" else "a command"
+    raise InputError(
+        f"--level {options.level}: {target.name} cannot be tested there: "
+        f"add {needed} to its target file, or drop --level"
+    )
+
+
+def _worker_count(options: Options, target: Target, machines: Sequence[Machine]) -> int:
+    if options.workers:
+        count = options.workers
+    elif target.own_apiserver and Backend.named(options.cluster).kind == "kubeconfig":
+        count = 1
+    else:
+        component_only = all(machine.level == "component" for machine in machines)
+        count = default_workers(component_only=component_only, own_apiserver=target.own_apiserver)
+    return min(count, options.examples or count)
+
+
+def _opening(target: Target, job: Job, lanes: int) -> str:
+    limits = [f"{job.budget:g} s"] if job.budget else []
+    limits += [wording.counted(job.examples, "example")] if job.examples else []
+    corpus = f", after {wording.counted(len(job.corpus), 'saved trace')}" if job.corpus else ""
+    return (
+        f"Testing {target.label} for {' or '.join(limits)} "
+        f"in {wording.counted(lanes, 'lane')}{corpus}, seed {job.seed}"
+    )

@@ -1,0 +1,159 @@
+"""What `run` and `replay` share: taking in results, showing them, and ending with a report."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
+
+from conformance.cluster.backends import Backend, run_name
+from conformance.cluster.endpoint import Endpoint
+from conformance.corpus import Corpus
+from conformance.errors import HarnessError, InputError
+from conformance.excuses import Excuses
+from conformance.invariants.catalogue import INVARIANTS
+from conformance.machines.catalogue import Machine
+from conformance.results import Results
+from conformance.run.display import Display, complain
+from conformance.run.messages import Failure, Update
+from conformance.run.options import Options
+from conformance.run.signals import Signals, handling_signals
+from conformance.targets.model import Target
+from conformance.verdict import exit_code
+from reports import wording
+from reports.console import render_finding, render_summary
+from reports.model import Evidence, Finding, Setup
+from strategies.features import Features
+
+
+class Session:
+    """Making it checks the rest of the user's input. `failure` is the first that ended the run."""
+
+    def __init__(
+        self,
+        options: Options,
+        target: Target,
+        features: Features,
+        machines: Sequence[Machine],
+        display: Display,
+        **facts: object,
+    ) -> None:
+        self.name = run_name()
+        self.display = display
+        self.backend = Backend.named(options.cluster)
+        self.excuses = Excuses(target.known_issues, target.waivers, options.strict)
+        self.corpus = Corpus(options.corpus) if options.corpus else None
+        self.failure: Failure | None = None
+        setup = Setup.model_validate(
+            {
+                "target": target.label,
+                "features": sorted(map(str, features)),
+                "levels": sorted({machine.level for machine in machines}),
+                "machines": [machine.name for machine in machines],
+                "strict": options.strict,
+                "replay_arguments": self._replay_arguments(options, target),
+                **facts,
+            }
+        )
+        self.results = Results(options.out, setup, self.excuses, INVARIANTS)
+        self._out = options.out
+        self._shown: dict[tuple[str, str, str], Finding | None] = {}
+
+    def conduct(self, work: Callable[[ExitStack], None]) -> int:
+        """Do the work, close what it opened, and report however it ended. Gives the exit code."""
+        with handling_signals() as signals:
+            with ExitStack() as opened:
+                opened.callback(self.display.close)
+                self._attempt(work, opened, signals)
+            return self._finish(signals)
+
+    def fail(self, failure: Failure) -> None:
+        self.failure = self.failure or failure
+
+    def use(self, endpoint: Endpoint) -> None:
+        self.results.setup.cluster = endpoint.description
+        self.results.setup.versions["kube-apiserver"] = endpoint.version
+
+    def take(self, lane: Hashable, update: Update) -> None:
+        if update.cluster:
+            self.use(update.cluster)
+        if update.stats:
+            self.results.progress(lane, update.stats)
+        for evidence in update.evidence:
+            self._found(evidence, update.last)
+        if update.failure:
+            self.fail(update.failure)
+        if self.results.disk_error:
+            self.fail(Failure(message=self.results.disk_error))
+
+    def _found(self, evidence: Evidence, last: bool) -> None:
+        """A finding comes when it is confirmed and again when reduced. Its story is told once."""
+        finding = self.results.found(evidence)
+        if _key(finding) in self._shown or last:
+            self._show(finding)
+        else:
+            self._shown[_key(finding)] = None
+            if not finding.known:
+                self.display.say(f"found {finding.invariant} ({finding.cause})")
+
+    def _show(self, finding: Finding) -> None:
+        if self._shown.get(_key(finding)) is None:
+            self._shown[_key(finding)] = finding
+            self.display.show(render_finding(finding, self.results.setup, self._out))
+
+    def _attempt(
+        self, work: Callable[[ExitStack], None], opened: ExitStack, signals: Signals
+    ) -> None:
+        try:
+            try:
+                work(opened)
+            finally:
+                signals.shield()
+        except KeyboardInterrupt:
+            pass
+        except Exception as error:
+            self.fail(Failure.of(error))
+
+    def _finish(self, signals: Signals) -> int:
+        failure, received = self.failure, signals.received
+        if failure and failure.exit_code == InputError.exit_code and not self.results.findings:
+            raise InputError(failure.message)
+        for finding in self.results.findings:
+            self._show(finding)
+        cut_short = failure.message if failure else None
+        if received:
+            cut_short = f"ended by {received.name}"
+        try:
+            if self.corpus:
+                self.corpus.keep(self.results.traces)
+        except HarnessError as error:
+            cut_short = cut_short or str(error)
+        report = self.results.report(cut_short)
+        try:
+            self.results.write(report)
+        except HarnessError as error:
+            report = self.results.report(cut_short or str(error))
+            self.display.show(render_summary(report, None))
+            complain(f"the report is missing or incomplete: {error}")
+        else:
+            self.display.show(render_summary(report, self._out))
+        return exit_code(report, received)
+
+    def progress_line(self) -> str:
+        findings = self.results.findings
+        known = sum(each.known for each in findings)
+        found = wording.counted(len(findings) - known, "finding")
+        return f"{wording.search(self.results.stats)}, {found}" + (
+            f", {known} known" if known else ""
+        )
+
+    def _replay_arguments(self, options: Options, target: Target) -> list[str]:
+        """The trace names its target, but not how it was set up."""
+        arguments = [
+            word for name, value in target.settings.items() for word in ("--set", f"{name}={value}")
+        ]
+        if options.cluster:
+            borrowed = self.backend.kind == "kubeconfig"
+            arguments += ["--cluster", str(self.backend.detail) if borrowed else options.cluster]
+        return arguments + (["--strict"] if options.strict else [])
+
+
+def _key(finding: Finding) -> tuple[str, str, str]:
+    return finding.level, finding.invariant, finding.cause

@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from conformance.cluster.binaries import fetch
+from conformance.cluster.local import ETCD_VERSION
+from conformance.errors import HarnessError, InputError
+
+FETCH = f"from conformance.cluster.binaries import fetch; print(fetch('etcd', '{ETCD_VERSION}'))"
+
+
+def start_fetch(cache):
+    return subprocess.Popen(
+        [sys.executable, "-c", FETCH],
+        env={**os.environ, "SCHEDCHECK_CACHE": str(cache)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def test_two_at_once_download_once_even_after_a_killed_download(tmp_path, eventually):
+    with start_fetch(tmp_path) as killed:
+        assert "Fetching etcd" in killed.stderr.readline()
+        killed.kill()
+    both = [start_fetch(tmp_path) for _ in range(2)]
+    (first, said), (second, also_said) = (each.communicate(timeout=600) for each in both)
+
+    assert first == second
+    assert (said + also_said).count("Fetching etcd") == 1
+    version = subprocess.check_output([f"{first.strip()}/etcd", "--version"], text=True)
+    assert ETCD_VERSION in version
+    kept = {f"etcd-{ETCD_VERSION}", f"etcd-{ETCD_VERSION}.lock"}
+    eventually(lambda: {each.name for each in tmp_path.glob("*/*")} <= kept)
+
+
+@pytest.mark.parametrize("version", ["", "../1", "1.34.*", ">=1", "latest"])
+def test_a_version_is_one_release(version):
+    with pytest.raises(InputError, match="is not a version of etcd"):
+        fetch("etcd", version)
+
+
+def test_a_cache_that_cannot_be_written_is_explained(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path / "file"))
+    with pytest.raises(HarnessError, match="Set SCHEDCHECK_CACHE to a writable folder"):
+        fetch("etcd", ETCD_VERSION)
