@@ -5,10 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from strategies.component_steps import ComponentStep
+from strategies.evictor_steps import RunEvictor
 from strategies.features import Feature
 from strategies.steps import ClusterStep
 
-AnyStep = Annotated[ClusterStep, Field(discriminator="do")]
+AnyStep = Annotated[ClusterStep | ComponentStep | RunEvictor, Field(discriminator="do")]
 
 
 @dataclass(frozen=True)

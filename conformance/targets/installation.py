@@ -1,9 +1,9 @@
 """The objects that a target needs once in a cluster, whatever the number of lanes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from conformance.errors import HarnessError
+from conformance.errors import HarnessError, InputError
 from conformance.targets.inventory import Inventory
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import Target
@@ -13,9 +13,9 @@ from reference_impl.decode import Json
 
 
 @contextmanager
-def installed(client: Client, target: Target) -> Iterator[None]:
+def installed(client: Client, target: Target, labels: Mapping[str, str] = {}) -> Iterator[None]:
     """For the owner of a cluster: install the target, and afterwards remove what that created."""
-    inventory = Inventory(client)
+    inventory = Inventory(client, labels)
     try:
         install(inventory, target)
         yield
@@ -32,8 +32,15 @@ def install(inventory: Inventory, target: Target) -> None:
         if each["kind"] == "CustomResourceDefinition":
             _await_kind(inventory, each["spec"])
     for each in target.objects:
-        if is_shared(target, each):
-            inventory.add(fill_all(each, target.values), namespace)
+        if not is_shared(target, each):
+            continue
+        wanted = fill_all(each, target.values)
+        if inventory.resource(wanted["apiVersion"], wanted["kind"])["name"] in target.scoped:
+            raise InputError(
+                f"{target.spec}: objects: no lane would see the {wanted['kind']} "
+                f"{wanted['metadata']['name']}, whose kind is scoped: put ${{lane}} in its name"
+            )
+        inventory.add(wanted, namespace)
 
 
 def is_shared(target: Target, wanted: Json) -> bool:

@@ -57,7 +57,7 @@ class Subject:
 
     def prepare(self) -> None:
         """Create the target's objects. Shared ones stay, since other lanes may be using them."""
-        install(Inventory(self._site.client), self.target)
+        install(Inventory(self._site.client, self._site.labels), self.target)
         for each in self.target.objects:
             if not is_shared(self.target, each):
                 stored = self._objects.add(fill_all(each, self._values), self._lane["namespace"])

@@ -1,0 +1,245 @@
+import codecs
+import re
+import sys
+import tomllib
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from conformance.errors import InputError
+from conformance.targets.init import init
+from conformance.targets.launch import launch, programs
+from conformance.targets.loading import BUILTIN, builtin_names, load_target
+from conformance.targets.manifests import read_manifests
+from conformance.targets.model import TargetFile
+from conformance.targets.reading import MAX_BYTES, read_target_file
+from strategies.features import Feature
+
+SAMPLE = Path(__file__).parent / "samples" / "format-1.toml"
+SMALLEST = 'name = "acme"\ncommand = ["./acme", "--kubeconfig", "${kubeconfig}"]\n'
+LANE = {"kubeconfig": "/lane/kubeconfig", "lane": "l1", "namespace": "l1-default"}
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a target file beside a program, in a folder with a space and an accent in its name."""
+    folder = tmp_path / "été 2030"
+    folder.mkdir()
+    (folder / "acme").touch(mode=0o755)
+
+    def write(text, name="acme.toml"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return folder / name
+
+    return write
+
+
+def main_launch(target, tmp_path):
+    return launch(target, programs(target)[-1], tmp_path / "own", LANE)
+
+
+def test_the_sample_of_format_1_keeps_its_meaning():
+    target = load_target(str(SAMPLE))
+    assert target.label == "acme 2.1"
+    assert target.features == {Feature.REPORTS_UNSCHEDULABLE, Feature.PREEMPTION}
+    assert (target.timing.deadline, target.timing.quiet, target.timing.start) == (180, 0.5, 240)
+    assert target.waivers[0].expires == date(2030, 1, 31)
+    assert target.values["queue"] == "batch"
+    meanings = [target.events.means(reason) for reason in ("Evicted", "EvictionFailed", "Other")]
+    assert meanings == ["evicted", "eviction-failed", None]
+    assert TargetFile.model_fields.keys() - tomllib.loads(SAMPLE.read_text()).keys() == {"package"}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["bom", "crlf", "utf-16"],
+)
+def test_the_way_a_file_is_saved_does_not_matter(write, saved):
+    assert read_target_file(write(saved(SAMPLE.read_text()))) == read_target_file(SAMPLE)
+
+
+def test_paths_start_from_the_file_and_the_spec_loads_from_anywhere(write, tmp_path, monkeypatch):
+    path = write(SMALLEST)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    target = load_target("~/été 2030/acme.toml")
+    monkeypatch.chdir("/")
+    how = main_launch(load_target(target.spec, target.settings), tmp_path)
+    assert how.argv == (str(path.with_name("acme")), "--kubeconfig", "/lane/kubeconfig")
+    assert how.cwd == path.parent
+
+
+def test_a_command_in_one_string_is_split_before_values_are_filled_in(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/a b")
+    path = write("""name = "a"\ncommand = "acme 'x y' ${v} --c=~/c ~/d $${v} $HOME"\n""")
+    how = main_launch(load_target(str(path), {"v": "1; ${lane}"}), tmp_path)
+    assert how.argv[1:] == ("x y", "1; ${lane}", "--c=/home/a b/c", "/home/a b/d", "${v}", "$HOME")
+
+
+def test_a_path_given_with_set_starts_from_the_working_directory(write, tmp_path, monkeypatch):
+    program = write(SMALLEST).with_name("acme")
+    monkeypatch.chdir(program.parent)
+    for written in ("acme", "./acme", "../été 2030/acme"):
+        target = load_target("descheduler@v0.36.0", {"binary": written})
+        assert (target.label, target.settings) == ("descheduler 0.36.0", {"binary": str(program)})
+
+
+def test_a_subject_inherits_only_what_it_asks_for(write, tmp_path, monkeypatch):
+    for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "AWS_SECRET_ACCESS_KEY", "GOGC", "HOME"):
+        monkeypatch.setenv(name, "of-the-user")
+    path = write(SMALLEST + 'inherit_env = "GOGC"\n[env]\nLANE = "${lane}"\nDEBUG = true\n')
+    env = main_launch(load_target(str(path)), tmp_path).env
+    assert [name for name, value in env.items() if value == "of-the-user"] == ["GOGC"]
+    assert (env["KUBECONFIG"], env["LANE"], env["DEBUG"]) == ("/lane/kubeconfig", "l1", "true")
+
+
+def test_files_are_written_from_text_and_from_templates(write, tmp_path):
+    write(codecs.BOM_UTF8 + "é: ${namespace}\r\n".encode(), "conf/b.in")
+    path = write(SMALLEST + '[files]\na = "${lane}"\nb = { template = "conf/b.in" }\n')
+    main_launch(load_target(str(path)), tmp_path)
+    assert (tmp_path / "own/a").read_text() == "l1"
+    assert (tmp_path / "own/b").read_bytes() == "é: l1-default\n".encode()
+
+
+def test_set_overrides_timing_on_any_target():
+    timing = load_target("reference", {"timing.multiplier": "3", "timing.deadline": "2s"}).timing
+    assert (timing.deadline, timing.barrier) == (6, 30)
+
+
+def test_a_flaw_reaches_both_levels():
+    target = load_target("reference+forget-keeps-node")
+    assert target.command[-2:] == target.adapter.command[-2:] == ("--flaw", "forget-keeps-node")
+    assert target.features == set(Feature)
+    assert load_target(target.spec).label == "reference+forget-keeps-node"
+
+
+@pytest.mark.parametrize("name", builtin_names())
+def test_each_built_in_target_loads_under_its_own_name(name, write):
+    crds = write("{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "crds/a.yaml").parent
+    given = {"binary": sys.executable, "crds": str(crds)}
+    wanted = read_target_file(BUILTIN / f"{name}.toml").variables
+    assert load_target(name, {key: given[key] for key in wanted}).name == name
+
+
+WAIVER = '[[waivers]]\ninvariant = "no-overcommit"\ncause = "c"\nreason = "r"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "name: this key is missing"),
+        ('name = "a"', "command is missing: add command ="),
+        ("name = ", "not valid TOML"),
+        ("name = " + "[" * 5000, "nested too deeply"),
+        (b'name = "\xe9"', "line 1 is not UTF-8"),
+        ("#" * (MAX_BYTES + 1), "larger than the limit of 1 MiB"),
+        ("format = 2\nnew_key = 1", "format 2 is newer than 1: upgrade schedcheck"),
+        (SMALLEST + 'scheduler-name = "a"', "key 'scheduler-name': did you mean 'scheduler_name'"),
+        (SMALLEST + 'scheduler_name = "A b"', "scheduler_name: 'A b' will not do: write lower"),
+        (SMALLEST + 'features = ["premption"]', "features: .*did you mean 'preemption'"),
+        (SMALLEST + "version = 1.10", "version: write a string, in quotes"),
+        (SMALLEST + "[timing]\ndedline = 1", "timing: .*did you mean 'deadline'"),
+        (SMALLEST + '[timing]\ndeadline = "soon"', "timing.deadline: 'soon' is not a duration"),
+        (SMALLEST + "[timing]\ndeadline = 0", "timing.deadline: must be greater than 0"),
+        (SMALLEST + "[timing]\nmultiplier = nan", "timing.multiplier: must be"),
+        (SMALLEST + "[timing]\nfeatures = []", "'features' is a top-level key: move it above"),
+        (SMALLEST + '[env]\nA = "1"\nscheduler_name = "b"', "'scheduler_name' is a top-level key"),
+        (SMALLEST + '[files]\n"../a" = ""', "a file name without a folder"),
+        (SMALLEST + '[files]\na = { template = "b" }', "b: cannot be read"),
+        (SMALLEST + '[env]\nA = "${kubconfig}"', "env: .*did you mean 'kubeconfig'"),
+        (SMALLEST + '[env]\nA = "${pod}"', r"env: \${pod} has no value here"),
+        (SMALLEST + '[variables.lane]\nhelp = ""', "variables.lane: schedcheck sets this one"),
+        (SMALLEST + '[[objects]]\nkind = "A"', r"objects\[1\]: an object needs apiVersion"),
+        (SMALLEST + 'manifests = "crds"', "manifests: there is no YAML or JSON file at"),
+        (SMALLEST + 'service_account = "a"', "write NAMESPACE/NAME"),
+        (SMALLEST + 'package = "a"', "package needs a version"),
+        (SMALLEST + WAIVER.replace("no-overc", "no-over-c"), "did you mean 'no-overcommit'"),
+        (SMALLEST + WAIVER.replace('"r"', '" "'), r"waivers\[1\].reason: must not be empty"),
+        (SMALLEST + WAIVER + 'expires = "1/2/30"', "expires: '1/2/30' is not a date"),
+        (SMALLEST + WAIVER.replace("[[waivers]]", "[waivers]"), "double brackets"),
+        ('name = "a"\ncommand = []', "command: name the program"),
+        ('name = "a"\ncommand = "acme \'x"', "command: no closing quotation"),
+        ('name = "a"\ncommand = "./absent"', "command: there is no program at .*absent"),
+        ('name = "a"\ncommand = "./acme.toml"', "is not executable: run chmod"),
+    ],
+    ids=lambda value: re.sub(r"\W+", "-", str(value))[-30:],
+)
+def test_a_mistake_gets_one_line_with_the_file_the_field_and_the_fix(write, text, message):
+    path = write(text)
+    with pytest.raises(InputError, match=message) as raised:
+        load_target(str(path))
+    assert str(raised.value).startswith(str(path.parent))
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "message"),
+    [
+        ("vulcano", {}, "did you mean 'volcano'"),
+        ("", {}, "unknown target"),
+        ("absent.toml", {}, "no such target file"),
+        ("/", {}, "is a folder"),
+        ("reference+forget-keeps-nod", {}, "did you mean 'forget-keeps-node'"),
+        ("reference@1", {}, "has no versions"),
+        ("kube-scheduler@../1", {}, "is not a version"),
+        ("volcano+forget-keeps-node", {}, "has no flaws"),
+        ("yunikorn", {}, "add --set binary=VALUE, giving the path of"),
+        ("yunikorn", {"binray": "a"}, "did you mean 'binary'"),
+        ("reference", {"timing.multipler": "2"}, "did you mean 'multiplier'"),
+    ],
+)
+def test_a_mistake_on_the_command_line_names_the_fix(text, given, message):
+    with pytest.raises(InputError, match=message):
+        load_target(text, given)
+
+
+def test_a_chart_loses_what_cannot_work_without_nodes(write):
+    write(
+        "---\n# Source: empty.yaml\n"
+        "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {1: 2030-01-31, b: =}}\n"
+        "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}}\n"
+        "---\n{apiVersion: a/v1, kind: ValidatingWebhookConfiguration, metadata: {name: c}}\n"
+        "---\n{kind: List, items: [{apiVersion: v1, kind: Namespace, metadata: {name: d}}]}\n",
+        "chart/all.yaml",
+    )
+    write("Not a manifest", "chart/README.md")
+    objects = read_manifests(load_target(str(write(SMALLEST + 'manifests = ["chart"]'))))
+    assert [each["kind"] for each in objects] == ["Namespace", "ConfigMap"]
+    assert objects[1]["data"] == {"1": "2030-01-31", "b": "="}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("kind: {{ .Values.kind }}\n{{- end }}", "render a chart with `helm template`"),
+        ("kind: A\napiVersion: v1", "document 1: an object needs metadata.name"),
+        ("just words", "document 1: write a table"),
+    ],
+)
+def test_a_bad_manifest_is_refused_before_anything_starts(write, text, message):
+    write(text, "bad.yaml")
+    with pytest.raises(InputError, match=f"bad.yaml: .*{message}"):
+        load_target(str(write(SMALLEST + 'manifests = "bad.yaml"')))
+
+
+def test_init_writes_a_file_that_loads_with_all_its_examples_switched_on(tmp_path):
+    init(tmp_path, lambda _: None)
+    path = tmp_path / "schedcheck.toml"
+    assert read_target_file(path).features == set()
+    path.write_text(re.sub(r'(?m)^( *)# (?=[\["]|\w+ = |kubeconfig:)', r"\1", path.read_text()))
+    everything = read_target_file(path)
+    assert everything.features == set(Feature)
+    assert everything.isolate_network and everything.files and everything.pods.labels
+
+
+def test_init_keeps_an_existing_file(tmp_path):
+    (tmp_path / "schedcheck.toml").write_text("mine")
+    with pytest.raises(InputError, match="already exists"):
+        init(tmp_path, lambda _: None)
+    assert (tmp_path / "schedcheck.toml").read_text() == "mine"
