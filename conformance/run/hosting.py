@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from conformance.cluster.apiserver import Cluster
 from conformance.cluster.backends import Backend
+from conformance.cluster.names import LANE_LABEL
 from conformance.errors import HarnessError, InputError
 from conformance.targets.installation import installed
 from conformance.targets.model import Target
@@ -32,7 +33,7 @@ def hosted(backend: Backend, target: Target, run: str) -> Iterator[Cluster]:
         _blaming(None),
         backend.open(run) as cluster,
         _blaming(cluster),
-        installed(cluster.endpoint.client(), target),
+        installed(cluster.endpoint.client(), target, {LANE_LABEL: run}),
     ):
         yield cluster
 

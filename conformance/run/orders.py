@@ -2,12 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from conformance.board import Board
+from conformance.errors import HarnessError
 
 
 class Orders:
-    """The one order is to stop searching. When the channel closes, nobody wants the results.
+    """The one order is to end the search. When the channel closes, nobody wants the results.
 
     A worker that has its process to itself then exits at once, and its guards clean up.
     """
@@ -15,15 +19,18 @@ class Orders:
     def __init__(self, channel: Any, disposable: bool) -> None:
         self._disposable = disposable
         self._lock = threading.Lock()
-        self._stopped = False
-        self._action: Callable[[], None] | None = None
+        self._ended = False
+        self._closed = False
+        self._board: Board | None = None
         channel.setcallback(self._receive, endmarker=None)
 
-    def on_stop(self, action: Callable[[], None] | None) -> None:
-        with self._lock:
-            self._action = action
-            if action and self._stopped:
-                action()
+    @contextmanager
+    def posted_on(self, board: Board) -> Iterator[Board]:
+        self._post(board)
+        try:
+            yield board
+        finally:
+            self._post(None)
 
     def release(self) -> None:
         """The lane is over, so the channel's closing is only the end of the session."""
@@ -33,6 +40,18 @@ class Orders:
         if order is None and self._disposable:
             os._exit(1)
         with self._lock:
-            self._stopped = True
-            if self._action:
-                self._action()
+            self._ended = True
+            self._closed = order is None
+            self._obey()
+
+    def _post(self, board: Board | None) -> None:
+        with self._lock:
+            self._board = board
+            self._obey()
+
+    def _obey(self) -> None:
+        if self._board and self._closed:
+            self._board.stop()
+        elif self._board and self._ended:
+            with suppress(HarnessError):
+                self._board.end_search()

@@ -92,9 +92,7 @@ class Worker:
             excuse=excuses.covers,
             corpus=tuple(map(trace_file.loads, job.corpus)),
         )
-        board = Board(folder)
-        self._orders.on_stop(board.stop)
-        opened.callback(self._orders.on_stop, None)
+        board = opened.enter_context(self._orders.posted_on(Board(folder)))
         search(cluster.endpoint, target, plan, board, self._listener)
         return excuses
 

@@ -3,9 +3,9 @@
 import sys
 
 import pytest
-from strategies.trace_file import MAX_BYTES
 
 from conformance.cli import main
+from strategies.trace_file import MAX_BYTES
 
 FILES = {
     "plain.toml": 'name = "acme"\ncommand = ["true"]\n',

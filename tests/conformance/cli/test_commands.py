@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from conformance.invariants.catalogue import INVARIANTS
 
 from conformance.cli.commands import run_options
 from conformance.cluster.binaries import cache_folder
+from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets.loading import DEFAULT_TARGET, builtin_names
 from reference_impl.flaws import FLAWS
 from strategies.features import Feature
