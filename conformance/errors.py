@@ -20,6 +20,10 @@ class HarnessError(SchedcheckError):
     """The cluster or the harness failed. This says nothing about the subject."""
 
 
+class RejectedStepError(HarnessError):
+    """The apiserver found a step's object invalid. In a user's trace, that is bad input."""
+
+
 class SubjectError(SchedcheckError):
     """The subject did not start, or never did its job, so there is nothing to judge."""
 

@@ -6,9 +6,10 @@ client's CPU time is taken from the search.
 
 import http.client
 import select
+import socket
 import ssl
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -47,12 +48,22 @@ class Client:
         self._local = threading.local()
 
     def request(
-        self, method: str, path: str, body: object = None, content_type: str = "application/json"
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        content_type: str = "application/json",
+        connected: Callable[[socket.socket], None] | None = None,
     ) -> Reply:
+        """`connected` is given the call's socket, by which another thread can cut it off."""
         connection = self._kept_connection()
         payload = None if body is None else orjson.dumps(body)
         headers = {**self._headers, "Content-Type": content_type} if payload else self._headers
         try:
+            if connected:
+                if connection.sock is None:
+                    connection.connect()
+                connected(connection.sock)
             connection.request(method, self._url.path.rstrip("/") + path, payload, headers)
             response = connection.getresponse()
             return Reply(response.status, _parse(response.read()))

@@ -1,5 +1,6 @@
 """The parts of Kubernetes objects that scheduling depends on, as frozen values."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+_INTEGER = re.compile(r"[+-]?[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,9 @@ class Requirement:
                 return value is not None
             case "DoesNotExist":
                 return value is None
-        try:
-            difference = int(value or "") - int(self.values[0])
-        except ValueError:
+        if value is None or not all(map(_INTEGER.fullmatch, (value, self.values[0]))):
             return False
+        difference = int(value) - int(self.values[0])
         return difference > 0 if self.operator == "Gt" else difference < 0
 
 

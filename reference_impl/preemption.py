@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, permutations, product
+from itertools import permutations
 
 from reference_impl.fit import FIT, Fit
 from reference_impl.objects import Node, Pod, World
@@ -68,10 +68,13 @@ class Preemption:
 
     def orders(self, pods: Sequence[Pod]) -> Iterator[list[Pod]]:
         """Every order of the pods from the highest priority to the lowest."""
-        ranked = sorted(pods, key=lambda pod: -pod.priority)
-        ties = [permutations(tie) for _, tie in groupby(ranked, key=lambda pod: pod.priority)]
-        for order in product(*ties):
-            yield list(chain.from_iterable(order))
+        if not pods:
+            yield []
+            return
+        highest = max(pod.priority for pod in pods)
+        for tie in permutations(pod for pod in pods if pod.priority == highest):
+            for rest in self.orders([pod for pod in pods if pod.priority < highest]):
+                yield [*tie, *rest]
 
     def protected(self, order: Sequence[Pod], world: World) -> list[Pod]:
         """The pods whose removal, in this order, would take a budget below zero."""

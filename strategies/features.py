@@ -21,6 +21,7 @@ class Feature(StrEnum):
     TOPOLOGY_SPREAD = "topology-spread"
     SCHEDULING_GATES = "scheduling-gates"
     EVICTION_EVENTS = "eviction-events"
+    REPORTS_FAILED_EVICTIONS = "reports-failed-evictions"
     EVICTION_LIMITS = "eviction-limits"
 
     @property
@@ -53,5 +54,8 @@ _PROMISES = {
     Feature.TOPOLOGY_SPREAD: "DoNotSchedule topology spread is a hard constraint.",
     Feature.SCHEDULING_GATES: "A gated pod is left alone until its last gate is lifted.",
     Feature.EVICTION_EVENTS: "Evictions are reported as Events.",
+    Feature.REPORTS_FAILED_EVICTIONS: (
+        "An eviction that fails is reported, as an Event or to the caller."
+    ),
     Feature.EVICTION_LIMITS: "Evictions stay within per-node, per-namespace and total limits.",
 }

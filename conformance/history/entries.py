@@ -4,22 +4,17 @@ Objects go by the short names that the steps use. A version is a resourceVersion
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from conformance.history.calls import Call
+from conformance.history.component import ComponentEntry
+from conformance.history.entry import Entry as Entry
 from reference_impl.objects import Budget, Node, Pod
 from strategies.steps import Fate, Watch
 from strategies.trace import AnyStep
-
-
-@dataclass(frozen=True)
-class Entry:
-    """`at` is in seconds from the start of the example."""
-
-    at: float = field(default=0.0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -124,6 +119,13 @@ class Lingered(Entry):
 
 
 @dataclass(frozen=True)
+class Ended(Entry):
+    """The steps are over: every fault stops, and the kubelet reaps what is terminating."""
+
+    kind: Literal["ended"] = "ended"
+
+
+@dataclass(frozen=True)
 class Probed(Entry):
     """The pods created from here on are the harness's probes."""
 
@@ -142,6 +144,7 @@ class Died(Entry):
     """The subject exited with `code`, or, if that is None, it missed a barrier."""
 
     code: int | None
+    detail: str = ""
     kind: Literal["died"] = "died"
 
 
@@ -155,7 +158,9 @@ AnyEntry = (
     | Barrier
     | Waited
     | Lingered
+    | Ended
     | Probed
     | Restarted
     | Died
+    | ComponentEntry
 )

@@ -8,3 +8,8 @@ class Entry:
     """`at` is in seconds from the start of the example."""
 
     at: float = field(default=0.0, kw_only=True)
+
+    @property
+    def remark(self) -> str:
+        """What a finding says of this entry under the step before it, if anything."""
+        return ""

@@ -1,0 +1,58 @@
+"""Where a lane's two threads meet: both record, and the one that runs the steps waits."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from conformance.cluster.names import Names
+from conformance.history import History
+from conformance.history.entries import AnyEntry
+
+# Some things that a wait depends on, such as a process's exit, wake nobody.
+_TICK = 0.1
+
+
+class AbandonedError(Exception):
+    """Nobody wants the result of this example any more."""
+
+
+class Recorder:
+    """While `abandoned` gives true, a wait that does not end at once raises AbandonedError."""
+
+    def __init__(self, lane: str) -> None:
+        self.abandoned: Callable[[], bool] = lambda: False
+        self.names = Names(lane)
+        self.history = History()
+        self._began = time.monotonic()
+        self._changed = threading.Event()
+
+    def begin(self, history: History) -> None:
+        """Start a new history under fresh names. What concerns older names goes unrecorded."""
+        self.names = replace(self.names, example=self.names.example + 1)
+        self.history = history
+        self._began = time.monotonic()
+
+    @property
+    def now(self) -> float:
+        return round(time.monotonic() - self._began, 4)
+
+    def record(self, entry: AnyEntry) -> None:
+        self.history.entries.append(replace(entry, at=self.now))
+        self.notify()
+
+    def notify(self) -> None:
+        self._changed.set()
+
+    def wait(self, condition: Callable[[], object], timeout: float) -> bool:
+        """Whether the condition came true in time."""
+        end = time.monotonic() + timeout
+        while True:
+            self._changed.clear()
+            if condition():
+                return True
+            left = end - time.monotonic()
+            if left <= 0:
+                return False
+            if not self._changed.wait(min(left, _TICK)) and self.abandoned():
+                raise AbandonedError

@@ -1,0 +1,191 @@
+"""A history, indexed: every state of each watch, what the subject was told, and its calls."""
+
+import sys
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
+
+from conformance.history import History
+from conformance.history.calls import Call, OtherWrite
+from conformance.history.entries import (
+    Answered,
+    AnyEntry,
+    Arrived,
+    Barrier,
+    Delivered,
+    Relisted,
+    Restarted,
+    Stored,
+)
+from reference_impl.objects import Pod, Uid, World
+from strategies.steps import NAMESPACES, Watch
+
+WATCHES: tuple[Watch, ...] = ("pods", "nodes", "budgets")
+NEVER = sys.maxsize
+C = TypeVar("C", bound=Call, covariant=True)
+
+
+@dataclass
+class Exchange(Generic[C]):
+    """A call and its answer, at their positions. `process` counts the restarts before it."""
+
+    position: int
+    at: float
+    call: C
+    held: bool
+    process: int
+    answer: Answered | None = None
+    answered: int = NEVER
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the subject was told so."""
+        return self.answer is not None and 200 <= self.answer.status < 300
+
+    @property
+    def failed(self) -> bool:
+        return self.answer is not None and not self.succeeded
+
+    @property
+    def applied(self) -> bool:
+        return self.answer is not None and self.answer.applied
+
+    def pending(self, position: int) -> bool:
+        return self.position < position <= self.answered
+
+
+@dataclass
+class States:
+    """The objects of one watch, by name, after each stored version."""
+
+    positions: list[int] = field(default_factory=lambda: [-1])
+    versions: list[int] = field(default_factory=lambda: [0])
+    objects: list[Mapping[str, Any]] = field(default_factory=lambda: [{}])
+
+    def add(self, position: int, stored: Stored) -> None:
+        objects = {**self.objects[-1], stored.object.name: stored.object}
+        if stored.deleted:
+            del objects[stored.object.name]
+        self.positions.append(position)
+        self.versions.append(stored.version)
+        self.objects.append(objects)
+
+    def before(self, position: int) -> int:
+        return bisect_left(self.positions, position) - 1
+
+    def up_to(self, version: int) -> int:
+        return bisect_right(self.versions, version) - 1
+
+
+class Timeline:
+    """Every question about a position is answered as of just before the entry there."""
+
+    def __init__(self) -> None:
+        self.entries: list[AnyEntry] = []
+        self.states = {watch: States() for watch in WATCHES}
+        self.births: dict[Uid, tuple[int, Pod]] = {}
+        self._exchanges: dict[int, Exchange[Call]] = {}
+        self._told: dict[Watch, list[tuple[int, int]]] = {watch: [(-1, 0)] for watch in WATCHES}
+        self._restarts: list[int] = []
+
+    def extend(self, entries: list[AnyEntry]) -> None:
+        for entry in entries:
+            position = len(self.entries)
+            self.entries.append(entry)
+            match entry:
+                case Stored():
+                    self.states[entry.watch].add(position, entry)
+                    if entry.pod:
+                        self.births.setdefault(entry.pod.uid, (position, entry.pod))
+                case Arrived():
+                    self._exchanges[entry.id] = Exchange(
+                        position, entry.at, entry.call, entry.held, len(self._restarts)
+                    )
+                case Answered() if entry.id in self._exchanges:
+                    self._exchanges[entry.id].answer = entry
+                    self._exchanges[entry.id].answered = position
+                case Delivered() | Relisted():
+                    self._tell(position, {entry.watch: entry.version})
+                case Barrier():
+                    self._tell(position, entry.versions)
+                case Restarted():
+                    self._restarts.append(position)
+                    self._tell(position, self.stored_versions(position))
+
+    def _tell(self, position: int, versions: Mapping[Watch, int]) -> None:
+        for watch, version in versions.items():
+            if version > self._told[watch][-1][1]:
+                self._told[watch].append((position, version))
+
+    @property
+    def now(self) -> int:
+        return len(self.entries)
+
+    def process(self, position: int) -> int:
+        return bisect_left(self._restarts, position)
+
+    def exchanges(self, kind: type[C]) -> list[Exchange[C]]:
+        found: list[Exchange[Any]] = list(self._exchanges.values())
+        return [each for each in found if isinstance(each.call, kind)]
+
+    def every_exchange(self) -> list[Exchange[Call]]:
+        return list(self._exchanges.values())
+
+    def own(self, kind: type[C], position: int) -> Iterator[Exchange[C]]:
+        """The calls so far of the process that is running at this position."""
+        process = self.process(position)
+        for each in self.exchanges(kind):
+            if each.position < position and each.process == process:
+                yield each
+
+    def stored_versions(self, position: int) -> dict[Watch, int]:
+        return {watch: each.versions[each.before(position)] for watch, each in self.states.items()}
+
+    def told_index(self, watch: Watch, position: int) -> int:
+        told = self._told[watch]
+        return self.states[watch].up_to(told[bisect_left(told, (position, 0)) - 1][1])
+
+    def world(self, indexes: Mapping[Watch, int]) -> World:
+        pods, nodes, budgets = (
+            tuple(self.states[watch].objects[indexes[watch]].values()) for watch in WATCHES
+        )
+        return World(nodes, pods, budgets, NAMESPACES)
+
+    def truth(self, position: int) -> World:
+        return self.world({watch: each.before(position) for watch, each in self.states.items()})
+
+    def told(self, position: int) -> World:
+        """The world as far as each watch had been passed on to the subject."""
+        return self.world({watch: self.told_index(watch, position) for watch in WATCHES})
+
+    def pod_of(self, exchange: Exchange[Call]) -> Pod | None:
+        """The pod that a call was meant for, as the subject had last been told of it.
+
+        That is the pod with the call's UID, or else the latest that it knew under that name.
+        """
+        call = exchange.call
+        if isinstance(call, OtherWrite):
+            return None
+        states = self.states["pods"].objects
+        told = self.told_index("pods", exchange.position)
+        for objects in (*reversed(states[: told + 1]), *states[told + 1 :]):
+            pod: Pod | None = objects.get(call.pod)
+            if pod and call.uid in (None, pod.uid):
+                return pod
+        return None
+
+    def uid_of(self, exchange: Exchange[Call]) -> Uid | None:
+        pod = self.pod_of(exchange)
+        return pod.uid if pod else None
+
+
+_TIMELINES: WeakKeyDictionary[History, Timeline] = WeakKeyDictionary()
+
+
+def timeline(history: History) -> Timeline:
+    """The history's index, brought up to date. A history only ever grows."""
+    index = _TIMELINES.get(history) or _TIMELINES.setdefault(history, Timeline())
+    index.extend(history.entries[index.now :])
+    return index

@@ -1,0 +1,88 @@
+"""What the subject owes: the pods that every correct scheduler would now bind, or preempt for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from conformance.history.calls import Bind, StatusWrite
+from conformance.history.timeline import Exchange, Timeline
+from conformance.invariants.views import variants
+from reference_impl.fit import FIT
+from reference_impl.objects import Pod, World
+from reference_impl.preemption import PREEMPTION
+from strategies.features import Feature, Features
+from strategies.steps import OWN
+
+
+@dataclass(frozen=True)
+class Debt:
+    """The pod fits on `node`: as it is, or with `preempts` once lower priorities are gone."""
+
+    pod: Pod
+    node: str
+    preempts: bool
+
+
+def debts(
+    line: Timeline, position: int, features: Features, ghosts: Iterable[Pod] = ()
+) -> list[Debt]:
+    """The debts that stand whichever way the subject counts its unfinished writes."""
+    world = line.truth(position)
+    excused = {line.uid_of(bind) for bind in assumptions(line, position)}
+    if Feature.RETRIES_BINDS not in features:
+        excused |= {line.uid_of(bind) for bind in line.own(Bind, position)}
+    waiting = [
+        pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in excused
+    ]
+    if not waiting:
+        return []
+    worlds = list(variants(world.with_pods(ghosts), _unfinished(line, position, world)))
+    found = []
+    for pod in waiting:
+        first = _debt(pod, worlds[0], features)
+        if first and all(_debt(pod, other, features) for other in worlds[1:]):
+            found.append(first)
+    return found
+
+
+def assumptions(line: Timeline, position: int) -> list[Exchange[Bind]]:
+    """The binds that the subject has no reason to think have failed."""
+    return [bind for bind in line.own(Bind, position) if bind.pending(position) or bind.succeeded]
+
+
+def with_assumptions(line: Timeline, position: int, world: World) -> World:
+    """The world with each assumed pod that is still in it on the node of its bind."""
+    nodes = {line.uid_of(bind): bind.call.node for bind in assumptions(line, position)}
+    unbound = (pod for pod in world.pods if pod.uid in nodes and pod.node is None)
+    return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
+
+
+def _unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
+    """The forms in which the subject may hold each pod for which a write of its own is open."""
+    present = {pod.uid: pod for pod in world.pods}
+    options = {}
+    for write in line.own(StatusWrite, position):
+        pod = present.get(line.uid_of(write) or "")
+        if pod and pod.waiting and write.call.nominates is not None:
+            options[pod.uid] = [pod, replace(pod, nominated=write.call.nominates or None)]
+    for bind in assumptions(line, position):
+        known, node = line.pod_of(bind), bind.call.node
+        pod = present.get(known.uid) if known else None
+        if known and pod and (pod.node is None or bind.pending(position)):
+            # Until it is stored, a bind takes room, but need not attract other pods.
+            options[pod.uid] = [pod.on(pod.node or node), pod.on(node), known.on(node), pod]
+    return list(options.values())
+
+
+def _debt(pod: Pod, world: World, features: Features) -> Debt | None:
+    for node in world.nodes:
+        if FIT.fits_with_nominees(pod, node, world):
+            return Debt(pod, node.name, preempts=False)
+    if Feature.PREEMPTION not in features or not pod.spec.may_preempt:
+        return None
+    # A preemptor may wait for any pod that is on its way out, whoever removed it.
+    if any(other.terminating and other.priority < pod.priority for other, _ in world.placed):
+        return None
+    for node in world.nodes:
+        if PREEMPTION.helps(pod, node, world):
+            return Debt(pod, node.name, preempts=True)
+    return None

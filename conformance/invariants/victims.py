@@ -1,0 +1,320 @@
+"""Which pods preemption may remove, and what it may do to them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+from conformance.history import History
+from conformance.history.calls import Removal, StatusWrite
+from conformance.history.entries import Stepped, Stored, Waited
+from conformance.history.timeline import Exchange, Timeline, timeline
+from conformance.invariants.causes import HAUNTED, REUSED, ghosts, reused_name
+from conformance.invariants.invariant import Held, Outcome, Violation, invariant
+from conformance.invariants.views import preempts, window
+from reference_impl.fit import FIT
+from reference_impl.objects import Node, Pod, World
+from reference_impl.preemption import PREEMPTION, Cost
+from strategies.features import Feature
+from strategies.steps import OWN, Release, Relist, ResumeWatch
+
+_MACHINES = ("scheduler", "preemption")
+_DOCS = "Kubernetes docs, Pod Priority and Preemption"
+_MOST_ORDERS = 720
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to understand removals: made for `preemptor`, on `node`, in the view `world`."""
+
+    preemptor: Pod
+    victims: tuple[Pod, ...]
+    node: Node
+    world: World
+
+    def fits_without(self, pods: tuple[Pod, ...] | list[Pod]) -> bool:
+        return FIT.fits_with_nominees(self.preemptor, self.node, self.world.without(pods))
+
+    @property
+    def justified(self) -> bool:
+        lower = all(victim.priority < self.preemptor.priority for victim in self.victims)
+        return lower and self.preemptor.spec.may_preempt and not self.fits_without([])
+
+
+def _readings(
+    history: History, removals: list[Exchange[Removal]], haunted: bool = False
+) -> Iterator[Reading]:
+    line, first = timeline(history), removals[0]
+    widest = window(history, first, None)
+    for uid, (_, born) in line.births.items():
+        if born.scheduler != OWN or born.node or not (widest and widest.versions(uid)):
+            continue
+        span = window(history, first, uid)
+        if span is None:
+            continue
+        opened = next(at for at, entry in enumerate(line.entries) if entry.at >= span.opened)
+        haunting = ghosts(line, first.position, since=opened) if haunted else []
+        forms = [pod for pod in span.versions(uid) if pod.waiting]
+        for view in span.views(uid) if forms else ():
+            world = view.with_pods(haunting).without(forms)
+            victims = tuple(
+                pod
+                for pod in world.pods
+                if pod.charged
+                and any(pod.name == r.call.pod and r.call.uid in (None, pod.uid) for r in removals)
+            )
+            whole = {pod.name for pod in victims} == {each.call.pod for each in removals}
+            if whole and (node := world.node(victims[0].node)):
+                yield from (Reading(pod, victims, node, world) for pod in forms)
+
+
+@invariant(
+    "victims-allowed",
+    area="preemption",
+    promised_by=f"{_DOCS}: only pods of lower priority are preempted, for a pod that cannot be "
+    "scheduled otherwise, and never for one whose preemptionPolicy is Never.",
+    causes="`no-preemptor`, `not-lower-priority`, `policy-never` or `room-not-needed`; "
+    f"`{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    machines=_MACHINES,
+    needs=(Feature.PREEMPTION,),
+)
+def victims_allowed(history: History) -> Iterator[Outcome]:
+    """Every pod that it meant to remove is of lower priority than a pod that needed its room and
+    may preempt.
+    """
+    line = timeline(history)
+    for removal in line.exchanges(Removal):
+        if window(history, removal, None) is None:
+            continue
+        if any(each.justified for each in _readings(history, [removal])):
+            yield Held(removal.position)
+            continue
+        readings = list(_readings(history, [removal]))
+        higher = [each for each in readings if each.preemptor.priority > each.victims[0].priority]
+        if any(each.justified for each in _readings(history, [removal], haunted=True)):
+            cause, why = HAUNTED, "only a deleted pod, whose bind is held, was in the way"
+        elif any(each.preemptor.spec.may_preempt for each in higher):
+            cause, why = "room-not-needed", "every pod of higher priority fits beside it"
+        elif higher:
+            cause, why = "policy-never", "no pod of higher priority may preempt"
+        elif readings:
+            cause, why = "not-lower-priority", "no pending pod has a higher priority"
+        else:
+            cause, why = "no-preemptor", "no pending pod can use its room"
+        yield Violation(
+            removal.position,
+            reused_name(line, removal.position) or cause,
+            f"{removal.call.pod} stays: {why}",
+            f"the subject tried to {removal.call}",
+            timed=True,
+        )
+
+
+def _attempts(history: History) -> Iterator[tuple[list[Exchange[Removal]], list[Reading]]]:
+    """The removals that are certainly one attempt for one pod, with their justified readings."""
+    line = timeline(history)
+    edges = [
+        (position, entry)
+        for position, entry in enumerate(line.entries)
+        if isinstance(entry, Waited)
+        or (isinstance(entry, Stepped) and not isinstance(entry.step, Release))
+    ]
+
+    def period(exchange: Exchange[Removal]) -> int:
+        return sum(position < exchange.position for position, _ in edges)
+
+    for index, grouped in groupby(line.exchanges(Removal), key=period):
+        removals = list(grouped)
+        start, opener = edges[index - 1] if index else (0, None)
+        # A burst of late events can set off several attempts for one pod.
+        burst = isinstance(opener, Stepped) and isinstance(opener.step, ResumeWatch | Relist)
+        if burst or _any_failed(line, start, removals[-1].position):
+            continue
+        readings = [each for each in _readings(history, removals) if each.justified]
+        useful = [
+            each for each in readings if PREEMPTION.helps(each.preemptor, each.node, each.world)
+        ]
+        one_node = all(
+            victim.node == each.node.name for each in readings for victim in each.victims
+        )
+        if one_node and len({each.preemptor.uid for each in useful}) == 1:
+            yield (
+                removals,
+                [each for each in readings if each.preemptor.uid == useful[0].preemptor.uid],
+            )
+
+
+def _any_failed(line: Timeline, start: int, end: int) -> bool:
+    return any(
+        each.failed and preempts(each.call) and each.answered > start and each.position <= end
+        for each in line.every_exchange()
+    )
+
+
+def _spare(reading: Reading) -> Pod | None:
+    for victim in reading.victims:
+        if reading.fits_without([other for other in reading.victims if other is not victim]):
+            return victim
+    return None
+
+
+@invariant(
+    "no-spare-victim",
+    area="preemption",
+    promised_by="kube-scheduler's DefaultPreemption plugin, which reprieves every pod that it can.",
+    causes=f"`spare-victim`; `{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    machines=_MACHINES,
+    needs=(Feature.PREEMPTION, Feature.MINIMAL_VICTIMS),
+)
+def no_spare_victim(history: History) -> Iterator[Outcome]:
+    """Within one attempt with no failed removal, no victim could have been spared."""
+    for removals, readings in _attempts(history):
+        latest, position = readings[0], removals[-1].position
+        spare = _spare(latest)
+        if spare is None or not all(map(_spare, readings)):
+            if len(PREEMPTION.candidates(latest.preemptor, latest.node, latest.world)) > 1:
+                yield Held(position)
+            continue
+        haunted = _readings(history, removals, haunted=True)
+        explained = any(each.justified and not _spare(each) for each in haunted)
+        yield Violation(
+            position,
+            reused_name(timeline(history), position) or (HAUNTED if explained else "spare-victim"),
+            f"{spare.name} stays: {latest.preemptor.name} fits once the other victims are gone",
+            f"the subject removed {', '.join(victim.name for victim in latest.victims)}",
+            timed=True,
+        )
+
+
+def _costs(reading: Reading) -> tuple[Cost, dict[str, Cost]]:
+    """The least that the victims may have cost, and the most that each other node may."""
+    pod, world = reading.preemptor, reading.world
+    orders = PREEMPTION.orders(PREEMPTION.candidates(pod, reading.node, world))
+    paid = min(
+        PREEMPTION.cost(reading.victims, PREEMPTION.protected(order, world))
+        for order in islice(orders, _MOST_ORDERS)
+    )
+    others = {}
+    for node in world.nodes:
+        if node is not reading.node:
+            choices = islice(PREEMPTION.choices(pod, node, world), _MOST_ORDERS)
+            if costs := [choice.cost for choice in choices]:
+                others[node.name] = max(costs)
+    return paid, others
+
+
+def _cheapest(reading: Reading) -> bool:
+    paid, others = _costs(reading)
+    return all(paid <= cost for cost in others.values())
+
+
+@invariant(
+    "cheapest-victims",
+    area="preemption",
+    promised_by=f"{_DOCS}: it looks for victims whose budgets are not violated, and for the node "
+    "whose victims have the lowest priority.",
+    causes="`budget-violations` or `victim-priority`, whichever the other node wins by; "
+    "`budget-violations/empty-selector` or `victim-priority/empty-selector` if a budget selects "
+    f"every pod; `{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    machines=_MACHINES,
+    needs=(Feature.PREEMPTION, Feature.CHEAPEST_VICTIMS),
+)
+def cheapest_victims(history: History) -> Iterator[Outcome]:
+    """No other node was cheaper by budget violations, then by highest victim priority, with
+    victims chosen as Kubernetes reprieves them.
+    """
+    for removals, readings in _attempts(history):
+        latest, position = readings[0], removals[-1].position
+        paid, others = _costs(latest)
+        if any(map(_cheapest, readings)):
+            if others:
+                yield Held(position)
+            continue
+        node, best = min(others.items(), key=lambda other: other[1])
+        by_budget = best.budget_violations < paid.budget_violations
+        cause = "budget-violations" if by_budget else "victim-priority"
+        if any(each.selector and each.selector.empty for each in latest.world.budgets):
+            cause += "/empty-selector"
+        if any(each.justified and _cheapest(each) for each in _readings(history, removals, True)):
+            cause = HAUNTED
+        yield Violation(
+            position,
+            reused_name(timeline(history), position) or cause,
+            f"victims on {node}: {_spelt(best)}",
+            f"victims on {latest.node.name}: {_spelt(paid)}",
+            timed=True,
+        )
+
+
+def _spelt(cost: Cost) -> str:
+    return f"budget violations {cost.budget_violations}, highest priority {cost.highest_priority}"
+
+
+@invariant(
+    "victim-status-intact",
+    area="preemption",
+    promised_by="Kubernetes docs, Disruptions: the scheduler adds the DisruptionTarget condition. "
+    "The rest of a bound pod's status is the kubelet's.",
+    causes="`other-fields`.",
+    machines=_MACHINES,
+    needs=(Feature.PREEMPTION,),
+)
+def victim_status_intact(history: History) -> Iterator[Outcome]:
+    """Marking a victim changes only conditions."""
+    line = timeline(history)
+    stored = {entry.version: (at, entry.pod) for at, entry in history.each(Stored) if entry.pod}
+    for mark in line.exchanges(StatusWrite):
+        if not (mark.call.marks_victim and mark.answer and mark.answer.version in stored):
+            continue
+        position, after = stored[mark.answer.version]
+        before = line.truth(position).pod(mark.call.pod)
+        # A write that changes nothing is answered with the version of someone else's.
+        if before is None or "DisruptionTarget" in before.conditions:
+            continue
+        old, new = ({**pod.other_status, "phase": pod.phase} for pod in (before, after))
+        changed = sorted(
+            key for key in {*old, *new} - {"observedGeneration"} if old.get(key) != new.get(key)
+        )
+        if not changed:
+            yield Held(mark.answered)
+            continue
+        yield Violation(
+            mark.answered,
+            "other-fields",
+            f"only the conditions of {after.name} change",
+            "; ".join(f"{key} went from {old.get(key)} to {new.get(key)}" for key in changed),
+        )
+
+
+@invariant(
+    "removal-hits-its-pod",
+    area="preemption",
+    promised_by="Kubernetes API reference, DeleteOptions: a UID precondition keeps a deletion from "
+    "hitting another object of the same name.",
+    causes="`no-precondition`.",
+    machines=(*_MACHINES, "eviction"),
+    needs=(Feature.UID_GUARDED_REMOVAL,),
+)
+def removal_hits_its_pod(history: History) -> Iterator[Outcome]:
+    """A removal never lands on a later pod of the same name."""
+    line = timeline(history)
+    for removal in line.exchanges(Removal):
+        if removal.answer is None:
+            continue
+        name = removal.call.pod
+        meant = line.pod_of(removal) if history.machine == "scheduler" or removal.call.uid else None
+        meant = meant or line.truth(removal.position).pod(name)
+        namesakes = [
+            pod for at, pod in line.births.values() if pod.name == name and at < removal.answered
+        ]
+        if meant is None or not namesakes or namesakes[-1].uid == meant.uid:
+            continue
+        if not removal.applied:
+            yield Held(removal.answered)
+        elif removal.call.uid is None:
+            yield Violation(
+                removal.answered,
+                "no-precondition",
+                f"the new {name} stays: the removal was meant for the old one",
+                f"the new {name} was removed",
+                timed=True,
+            )

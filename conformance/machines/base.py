@@ -1,0 +1,91 @@
+"""What every machine is made of: a driver that runs steps, and Hypothesis rules that make them."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, cast
+
+from hypothesis.stateful import RuleBasedStateMachine
+
+from conformance.history import History
+from conformance.lane import Lane
+from conformance.machines.driver import Driver
+from conformance.targets.model import Target
+from reports.model import Level
+from strategies.dice import Dice
+from strategies.features import Features
+from strategies.steps import Step
+from strategies.trace import AnyStep
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a driver is made from. `features` are those to judge, of the ones that are declared.
+
+    `moot(invariant, cause)` says that the run has that finding already, so that a wait which can
+    only show it again may be cut short.
+    """
+
+    lane: Lane
+    target: Target
+    features: Features
+    moot: Callable[[str, str], bool] = lambda invariant, cause: False
+
+
+@dataclass
+class Survey:
+    """What happened in one example: its actions, and each (table, row, column) that it reached."""
+
+    actions: set[str] = field(default_factory=set)
+    situations: list[tuple[str, str, str]] = field(default_factory=list)
+
+
+class Example(Protocol):
+    """The search's side of one example. Past the time budget it takes no steps."""
+
+    driver: Any
+    features: Features
+    seen: Counter[Hashable]
+
+    def dice(self, seed: int) -> Dice: ...
+
+    @property
+    def live(self) -> bool: ...
+
+    def take(self, step: AnyStep) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class EpisodeMachine(RuleBasedStateMachine):
+    """Rules draw the outline of an episode, and `play` it. Findings are recorded, never raised."""
+
+    def __init__(self, example: Example) -> None:
+        super().__init__()
+        self.example = example
+
+    def play(self, episode: Iterable[Step]) -> None:
+        """Run each step before the next is made. `episode` should therefore be lazy."""
+        steps = iter(episode)
+        while self.example.live and (step := next(steps, None)):
+            self.example.take(cast(AnyStep, step))
+
+    def teardown(self) -> None:
+        self.example.close()
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`rules` is run for `episodes` rules an example, not counting `@initialize`.
+
+    `driver` starts the subject, and raises SubjectError unless it does one plain job. `weight` is
+    the machine's share of a run's time.
+    """
+
+    name: str
+    level: Level
+    driver: Callable[[Setting], Driver]
+    rules: Callable[[Example], EpisodeMachine]
+    episodes: int
+    survey: Callable[[History], Survey] = lambda history: Survey()
+    weight: float = 1.0

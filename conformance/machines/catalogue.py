@@ -1,0 +1,15 @@
+"""The machines, and which of them can test a target."""
+
+from conformance.machines.base import Machine
+from conformance.machines.scheduler import SCHEDULER
+from conformance.targets.model import Target
+from reports.model import Level
+
+__all__ = ["Machine", "machines_for"]
+
+
+def machines_for(target: Target, level: Level | None = None) -> list[Machine]:
+    machines = []
+    if target.command and level != "component" and target.kind == "scheduler":
+        machines.append(SCHEDULER)
+    return machines

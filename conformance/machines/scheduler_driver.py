@@ -1,0 +1,256 @@
+"""Runs steps against an unmodified scheduler, and lets it react to each before the next."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from conformance.errors import SubjectError
+from conformance.history import History
+from conformance.history.calls import Bind
+from conformance.history.entries import Ended, Probed, Restarted, Stepped, Stored
+from conformance.history.timeline import timeline
+from conformance.invariants.debts import with_assumptions
+from conformance.machines import probes
+from conformance.machines.base import Setting
+from conformance.machines.pacing import SENTINEL, Pacer
+from conformance.targets.subject import Subject
+from reference_impl.objects import Container, Pod, PodSpec, World
+from strategies.director import PRIORITIES, Hold
+from strategies.features import Feature
+from strategies.steps import (
+    OWN,
+    AddNode,
+    Change,
+    ClusterStep,
+    CreatePod,
+    DelayWatch,
+    DeletePod,
+    Intercept,
+    ReapPod,
+    Release,
+    Relist,
+    Restart,
+    SetPhase,
+    Watch,
+)
+from strategies.trace import AnyStep
+
+_PLAIN_JOB = (
+    AddNode("n1", {"cpu": "4", "memory": "8Gi"}),
+    CreatePod("p1", PodSpec((Container({"cpu": "1", "memory": "1Gi"}),))),
+)
+
+
+class SchedulerDriver:
+    """A barrier costs as much as a step, so it is put off until a pod is pending."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+        self._lane = setting.lane
+        self.subject = Subject(setting.target, self._lane.site)
+        self._pacer = Pacer(setting, self.subject)
+        self._worn = False
+        self._undigested = True
+        try:
+            self.subject.prepare()
+            self._lane.host(setting.target, self.subject.dress, self.subject.headers())
+            self._make_priority_classes()
+            self.subject.start()
+            self._check_start()
+        except BaseException:
+            self.close()
+            raise
+
+    def world(self) -> World:
+        line = timeline(self._lane.history)
+        return with_assumptions(line, line.now, line.truth(line.now))
+
+    def holds(self) -> Sequence[Hold]:
+        held = (each.call for each in self._lane.proxy.held())
+        return [Hold(call.write, call.pod) for call in held if call.write]
+
+    def begin(self, patience: float = 1.0) -> None:
+        if self._worn or self.subject.exit_code() is not None:
+            self._open(1.0)
+            self._relaunch()
+            if self._pacer.over:
+                raise self._failure("did not start again")
+        self._open(patience)
+
+    @property
+    def over(self) -> bool:
+        return self._pacer.over
+
+    def take(self, step: AnyStep) -> bool:
+        if self.over:
+            return False
+        arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
+        if self._undigested and (arrives or isinstance(step, Release | DelayWatch)):
+            self._barrier()
+        since = len(self._lane.history.entries)
+        if isinstance(step, Restart):
+            self._lane.record(Stepped(step))
+            self._relaunch()
+        elif self.over or not self._lane.take(cast(ClusterStep, step)):
+            return False
+        if isinstance(step, Relist):
+            self._await_relist(step.watch)
+        if not isinstance(step, Intercept | DelayWatch):
+            self._undigested |= not arrives
+            self._react(step, since)
+        return True
+
+    def finish(self) -> History:
+        history = self._lane.history
+        try:
+            for stage in (self._end_faults, self._reap, self._pacer.linger, self._probe):
+                if not self.over:
+                    stage()
+            self._pacer.until(lambda: True, 0)
+        finally:
+            self._worn |= self._pacer.died
+            self._lane.clear()
+            self.subject.clear()
+        return history
+
+    def renew(self) -> None:
+        self._worn = True
+
+    def log(self) -> str:
+        return self.subject.log()
+
+    def close(self) -> None:
+        self.subject.close()
+
+    def _open(self, patience: float) -> None:
+        self._pacer.begin(patience)
+        self._lane.begin("scheduler", self._setting.features, self._pacer.timing.slack)
+        self._undigested = True
+
+    def _pending(self) -> list[Pod]:
+        pods = self._lane.mirror.world().pods
+        return [pod for pod in pods if pod.scheduler == OWN and pod.node is None]
+
+    def _barrier(self) -> None:
+        self._undigested = not self._pacer.barrier() or self._pacer.faulty
+
+    def _react(self, step: AnyStep | None = None, since: int = 0) -> None:
+        self._start_bound_pods()
+        if not self._pending():
+            return
+        waits = step is None or not step.hurry
+        if waits:
+            self._pacer.settle()
+        names = [pod.name for pod in self._pending()]
+        alone = isinstance(step, CreatePod) and not self._undigested and step.pod in names
+        if names and not self.over:
+            if not (alone and self._pacer.reported(cast(CreatePod, step).pod, since)):
+                self._barrier()
+            if waits:
+                self._pacer.settle()
+        self._start_bound_pods()
+
+    def _start_bound_pods(self, again: bool = False) -> None:
+        """For a target that asks for it, the kubelet does not wait for a step."""
+        for pod in self._lane.mirror.world().pods if self._setting.target.pods.running else ():
+            unready = pod.phase == "Running" and pod.conditions.get("Ready") != "True"
+            if (
+                pod.charged
+                and not pod.terminating
+                and (pod.phase == "Pending" or (again and unready))
+            ):
+                self._act(SetPhase(pod.name))
+
+    def _act(self, step: Change) -> None:
+        """Make a change that is the harness's own doing, and no step of the trace."""
+        self._lane.stage.perform(step)
+        self._undigested |= not isinstance(step, CreatePod)
+
+    def _await_relist(self, watch: Watch) -> None:
+        tap = self._lane.proxy.taps[watch]
+        self._pacer.until(lambda: not tap.relisting, 3 * self._pacer.timing.barrier)
+        # A client backs off further with each relist, and forgets that only after minutes.
+        self._worn = True
+
+    def _relaunch(self) -> None:
+        lane, pacer = self._lane, self._pacer
+        watched = [tap for tap in lane.proxy.taps.values() if tap.delivered]
+        self.subject.stop()
+        lane.wait(lambda: not any(tap.streams for tap in watched) and not lane.proxy.held(), 5)
+        lane.drain()
+        for tap in lane.proxy.taps.values():
+            lane.on_proxy(tap.calm)
+        lane.record(Restarted())
+        self.subject.start()
+        self._worn = False
+        pacer.until(lambda: all(tap.streams for tap in watched), pacer.timing.start)
+        if not self.over:
+            pacer.barrier(pacer.timing.start)
+
+    def _end_faults(self) -> None:
+        self._lane.record(Ended())
+        self._undigested |= self._pacer.faulty or bool(self._lane.proxy.held())
+        self._lane.calm()
+        self._lane.drain()
+        self._start_bound_pods(again=True)
+        if self._undigested or self._pacer.debts():
+            self._react()
+
+    def _reap(self) -> None:
+        while not self.over and (
+            leaving := [pod for pod in self._lane.mirror.world().pods if pod.terminating]
+        ):
+            for pod in leaving:
+                self._act(ReapPod(pod.name))
+            self._react()
+
+    def _probe(self) -> None:
+        """Probes come last, since any event can wake a forgotten pod and hide the bug."""
+        history = self._lane.history
+        for pod in self._pending():
+            self._act(DeletePod(pod.name))
+        if self._undigested:
+            self._barrier()
+        self._reap()
+        used = {each.call.node for each in timeline(history).exchanges(Bind)}
+        used |= {each.pod.node or "" for _, each in history.each(Stored) if each.pod}
+        if self.over or not (exact := probes.exact_fits(self._lane.mirror.world(), used)):
+            return
+        self._lane.record(Probed())
+        for probe in exact:
+            self._act(probe)
+        self._pacer.settle()
+        if not self.over:
+            node = exact[len(history.steps()) % len(exact)].pod.removeprefix("probe-")
+            since, more = len(history.entries), probes.one_more(self._lane.mirror.world(), node)
+            self._act(more)
+            self._react(more, since)
+
+    def _make_priority_classes(self) -> None:
+        """Beforehand, since a subject may watch them, and that watch has no barrier."""
+        ranked = Feature.PREEMPTION in self._setting.features
+        for priority in (*(PRIORITIES if ranked else (0,)), SENTINEL.priority):
+            for may_preempt in (True, False):
+                self._lane.scenery.priority_class(priority, may_preempt)
+
+    def _check_start(self) -> None:
+        """One plain bind, so that a mistake in the set-up is not taken for a bug."""
+        lane, pacer = self._lane, self._pacer
+        self._open(1.0)
+        try:
+            for step in _PLAIN_JOB:
+                lane.take(step)
+            bound = pacer.until(lambda: not self._pending(), pacer.timing.start)
+        finally:
+            lane.clear()
+            self.subject.clear()
+        if not bound:
+            waited = f"did not bind a plain pod to an empty node in {pacer.timing.start:g} s"
+            raise self._failure("did not start" if pacer.died else waited)
+
+    def _failure(self, what: str) -> SubjectError:
+        code, target = self.subject.exit_code(), self._setting.target
+        exited = "" if code is None else f" (exit code {code})"
+        return SubjectError(
+            f"{target.label} {what}{exited}; `schedcheck doctor` says more. "
+            f"The end of its log:\n{self.subject.log_tail() or '(empty)'}"
+        )

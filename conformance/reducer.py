@@ -1,0 +1,135 @@
+"""Makes a failing trace shorter and plainer, for as long as it keeps failing and time allows.
+
+Hypothesis's shrinker expects determinism and cheap runs. Here a run takes seconds and a scheduler
+breaks ties at random, so the passes are few and coarse.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+
+from conformance.history.calls import Bind
+from conformance.history.entries import Stepped
+from conformance.history.timeline import timeline
+from conformance.invariants.catalogue import Breach
+from reference_impl.objects import Container, PodSpec
+from reference_impl.requests import quantity, requests
+from strategies.steps import AddNode, CreatePod, DelayWatch, Intercept, Release, Relist, ResumeWatch
+from strategies.trace import AnyStep
+
+Steps = Sequence[AnyStep]
+
+
+def steps_of(breach: Breach) -> list[AnyStep]:
+    """The steps that did something, up to the violation."""
+    return breach.history.steps(breach.violation.position + 1)
+
+
+def reduce(
+    breach: Breach, fails: Callable[[Steps], Breach | None], in_time: Callable[[], bool]
+) -> Breach:
+    """`fails` runs steps, and gives their breach if it is the same finding."""
+    best, tried = breach, set[str]()
+
+    def improve(candidates: Callable[[Breach], Iterator[Steps]]) -> bool:
+        """Take the first candidate that fails, and go on from there with the same pass."""
+        nonlocal best
+        improved, done = False, 0
+        while in_time():
+            options = list(candidates(best))
+            fresh = (
+                (index, steps)
+                for index, steps in [*enumerate(options)][done:]
+                if steps and repr(steps) not in tried and list(steps) != steps_of(best)
+            )
+            done, steps = next(fresh, (0, ()))
+            if not steps:
+                break
+            tried.add(repr(steps))
+            if found := fails(steps):
+                best, improved = found, True
+        return improved
+
+    improve(_without_ties)
+    for shorter in (_tails, _without_objects, _without_faults):
+        improve(shorter)
+    while improve(_without_one) | improve(_plainer) and in_time():
+        pass
+    return best
+
+
+def _without_ties(breach: Breach) -> Iterator[Steps]:
+    """Pods are born where the subject put them, so that no replay depends on its luck."""
+    history, line = breach.history, timeline(breach.history)
+    marks = [position for position, _ in history.each(Stepped)] + [line.now]
+    steps = steps_of(breach)
+    for bind in line.exchanges(Bind):
+        index = sum(position < bind.position for position in marks) - 1
+        step = steps[index] if 0 <= index < len(steps) - 1 else None
+        plain = bind.succeeded and not bind.held and isinstance(step, CreatePod)
+        several = len(line.truth(bind.position).nodes) > 1
+        if isinstance(step, CreatePod) and plain and several and step.pod == bind.call.pod:
+            steps[index] = replace(step, node=bind.call.node)
+    yield steps
+
+
+def _tails(breach: Breach) -> Iterator[Steps]:
+    """Only the nodes and the last steps: an example's episodes are largely independent."""
+    steps = steps_of(breach)
+    for kept in (4, 7, 11) if len(steps) > 8 else ():
+        yield [step for step in steps[:-kept] if isinstance(step, AddNode)] + steps[-kept:]
+
+
+def _without_objects(breach: Breach) -> Iterator[Steps]:
+    steps = steps_of(breach)
+    for field in ("budget", "node", "pod"):
+        for name in dict.fromkeys(filter(None, (getattr(step, field, None) for step in steps))):
+            yield [step for step in steps if getattr(step, field, None) != name]
+
+
+def _without_faults(breach: Breach) -> Iterator[Steps]:
+    """A fault's steps are of little use without each other."""
+    steps = steps_of(breach)
+    for kinds in (Intercept | Release, DelayWatch | ResumeWatch | Relist):
+        yield [step for step in steps if not isinstance(step, kinds)]
+
+
+def _without_one(breach: Breach) -> Iterator[Steps]:
+    steps = steps_of(breach)
+    for index in range(len(steps)):
+        yield steps[:index] + steps[index + 1 :]
+
+
+def _plainer(breach: Breach) -> Iterator[Steps]:
+    """One kind of detail goes from every step at once."""
+    steps = steps_of(breach)
+    for name in ("hurry", "namespace", "foreign", "taints", "cordoned"):
+        yield [_default(step, name) for step in steps]
+    for kind in (CreatePod, AddNode):
+        yield [_default(step, "labels") if isinstance(step, kind) else step for step in steps]
+    changes: list[Callable[[PodSpec], PodSpec]] = [_one_container]
+    changes += [
+        lambda spec, name=field.name: replace(spec, **{name: getattr(PodSpec(), name)})
+        for field in fields(PodSpec)
+        if field.name != "containers"
+    ]
+    for change in changes:
+        yield [
+            replace(step, spec=change(step.spec)) if isinstance(step, CreatePod) else step
+            for step in steps
+        ]
+
+
+def _default(step: AnyStep, name: str) -> AnyStep:
+    """A creation without one of its optional fields. Of other steps, only `hurry` is a detail."""
+    if name != "hurry" and not isinstance(step, AddNode | CreatePod):
+        return step
+    return type(step)(**{key: value for key, value in vars(step).items() if key != name})
+
+
+def _one_container(spec: PodSpec) -> PodSpec:
+    """The same demand and ports, in one container."""
+    demand = {name: quantity(name, n) for name, n in requests(spec).items() if name != "pods"}
+    limits = {name: text for name, text in demand.items() if "/" in name}
+    ports = (port for each in (*spec.containers, *spec.init_containers) for port in each.host_ports)
+    container = Container(demand, limits, tuple(ports))
+    return replace(spec, containers=(container,), init_containers=(), overhead={})

@@ -1,0 +1,225 @@
+"""One lane's search: replay the corpus, generate examples, and follow up each new breach."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Protocol
+
+from conformance.board import Board
+from conformance.cluster.endpoint import Endpoint
+from conformance.errors import HarnessError
+from conformance.examples import Batch
+from conformance.history import History
+from conformance.history.recorder import AbandonedError
+from conformance.inquest import TRIES, Case, Inquest
+from conformance.invariants.catalogue import Breach, judge
+from conformance.lane import Lane, open_lane
+from conformance.machines.base import Machine, Setting
+from conformance.machines.catalogue import machines_for
+from conformance.machines.driver import Driver
+from conformance.tally import Tally
+from conformance.targets.model import Target
+from reports.model import Evidence, Level, Stats
+from strategies.features import Features
+from strategies.trace import Trace
+
+# With several machines, a lane stays with one for this many seconds, times its weight.
+_TURN = 2.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The search ends after `budget` seconds or `examples` examples.
+
+    `excuse(invariant, cause)` says that a finding is known, and so not worth reducing.
+    """
+
+    features: Features
+    seed: int
+    budget: float
+    run: str = "lane"
+    level: Level | None = None
+    machines: tuple[str, ...] | None = None
+    examples: int | None = None
+    fail_fast: bool = False
+    excuse: Callable[[str, str], bool] = lambda invariant, cause: False
+    corpus: tuple[Trace, ...] = ()
+
+
+class Listener(Protocol):
+    def progress(self, stats: Stats) -> None: ...
+
+    def found(self, evidence: Evidence) -> None:
+        """Called when a finding is confirmed, and again when it is reduced."""
+
+
+def search(
+    endpoint: Endpoint, target: Target, plan: Plan, board: Board, listener: Listener
+) -> None:
+    machines = [
+        each
+        for each in machines_for(target, plan.level)
+        if plan.machines is None or each.name in plan.machines
+    ]
+    with open_lane(endpoint, plan.run) as lane, suppress(AbandonedError):
+        _Search(lane, target, plan, board, listener).run(machines)
+
+
+def replay(
+    endpoint: Endpoint, target: Target, trace: Trace, plan: Plan, listener: Listener
+) -> None:
+    """Run a trace several times, each on a fresh process, and report what it breaks."""
+    machine = next(each for each in machines_for(target) if each.name == trace.machine)
+    with open_lane(endpoint, plan.run) as lane:
+        setting = Setting(lane, target, plan.features)
+        with _driving(machine, setting) as driver:
+            inquest, tally = Inquest(setting, machine, driver), Tally()
+            for _ in range(TRIES):
+                judgement = inquest.run(trace.steps)
+                history = judgement.history
+                tally.example(len(history.steps()), judgement, machine.survey(history))
+                if breach := judgement.breach:
+                    if case := inquest.confirm(Case(breach, driver.log())):
+                        listener.progress(tally.stats)
+                        listener.found(inquest.evidence(inquest.count(case), tally.stats.seconds))
+                        return
+                    tally.inconclusive(_unconfirmed(breach))
+                listener.progress(tally.stats)
+
+
+@contextmanager
+def _driving(machine: Machine, setting: Setting) -> Iterator[Driver]:
+    driver = machine.driver(setting)
+    try:
+        yield driver
+    finally:
+        driver.close()
+
+
+def _unconfirmed(breach: Breach) -> str:
+    return f"{breach.invariant} ({breach.violation.cause}) did not fail again with more patience"
+
+
+class _Search:
+    def __init__(
+        self, lane: Lane, target: Target, plan: Plan, board: Board, listener: Listener
+    ) -> None:
+        self._lane = lane
+        self._plan = plan
+        self._board = board
+        self._listener = listener
+        self._setting = Setting(lane, target, plan.features, self._moot)
+        self._random = Random(plan.seed)
+        self._seen: Counter[Hashable] = Counter()
+        self._tally: Tally | None = None
+        self._level = ""
+        self._generating = False
+
+    @property
+    def tally(self) -> Tally:
+        """Made at its first use, so that the budget starts once a subject has."""
+        self._tally = self._tally or Tally()
+        return self._tally
+
+    def run(self, machines: Sequence[Machine]) -> None:
+        self._heed(lambda: self._board.stopped)
+        for trace in self._plan.corpus:
+            for machine in (each for each in machines if each.name == trace.machine):
+                self._recall(machine, trace)
+        turn = self._random.randrange(len(machines))
+        while self._tally is None or self._wanted():
+            self._take_turn(machines[turn % len(machines)], alone=len(machines) == 1)
+            turn += 1
+
+    def _heed(self, abandoned: Callable[[], bool]) -> None:
+        self._lane.recorder.abandoned = abandoned
+
+    def _wanted(self) -> bool:
+        plan, tally = self._plan, self.tally
+        enough = plan.examples is not None and tally.stats.examples >= plan.examples
+        return not (enough or tally.elapsed >= plan.budget or self._board.stopped)
+
+    def _moot(self, invariant: str, cause: str) -> bool:
+        return self._generating and self._board.claimed(self._level, invariant, cause)
+
+    def _recall(self, machine: Machine, trace: Trace) -> None:
+        """A saved trace is judged by what it was judged by then, as far as this run judges that."""
+        features = self._plan.features & frozenset(trace.features or self._plan.features)
+        setting = replace(self._setting, features=features)
+        with _driving(machine, setting) as driver:
+            inquest, self._level = Inquest(setting, machine, driver), machine.level
+            for _ in range(3):
+                try:
+                    history = inquest.run(trace.steps, fresh=False).history
+                except HarnessError as error:
+                    return self._lost(0, error, driver)
+                if self._judge(machine, inquest, driver, history, len(history.steps())):
+                    break
+        return None
+
+    def _take_turn(self, machine: Machine, alone: bool) -> None:
+        with _driving(machine, self._setting) as driver:
+            inquest, self._level = Inquest(self._setting, machine, driver), machine.level
+            end = self.tally.elapsed + _TURN * machine.weight
+
+            def wanted() -> bool:
+                self._generating = self._wanted() and (alone or self.tally.elapsed < end)
+                return self._generating
+
+            def ended(steps: int, error: Exception | None) -> None:
+                try:
+                    if error:
+                        raise error
+                    history = driver.finish()
+                except HarnessError as problem:
+                    return self._lost(steps, problem, driver)
+                finally:
+                    self._generating = False
+                self._judge(machine, inquest, driver, history, steps)
+                return None
+
+            while wanted():
+                seed = self._random.getrandbits(64)
+                Batch(machine, driver, self._plan.features, self._seen, seed, wanted, ended).run()
+
+    def _lost(self, steps: int, error: HarnessError, driver: Driver) -> None:
+        """One failure of the cluster costs an example. One that lasts ends the search."""
+        driver.renew()
+        self._lane.clear()
+        self.tally.unjudged(steps, re.sub(rf"{self._lane.names.lane}-(\d+-)?", "", str(error)))
+        self._listener.progress(self.tally.stats)
+
+    def _judge(
+        self, machine: Machine, inquest: Inquest, driver: Driver, history: History, steps: int
+    ) -> Breach | None:
+        judgement = judge(history)
+        self.tally.example(steps, judgement, machine.survey(history))
+        self._listener.progress(self.tally.stats)
+        breach = judgement.breach
+        if breach and self._board.claim(self._level, *breach.key):
+            self._follow_up(inquest, Case(breach, driver.log()))
+            driver.renew()
+        return breach
+
+    def _follow_up(self, inquest: Inquest, suspect: Case) -> None:
+        board, key, found_after = self._board, suspect.breach.key, self.tally.elapsed
+        case = inquest.confirm(suspect)
+        if case is None or case.breach.key != key:
+            board.disclaim(self._level, *key)
+        if case is None:
+            self.tally.inconclusive(_unconfirmed(suspect.breach))
+            self._listener.progress(self.tally.stats)
+            return
+        if case.breach.key != key and not board.claim(self._level, *case.breach.key):
+            return
+        self._listener.found(inquest.evidence(case, found_after))
+        if self._plan.excuse(*case.breach.key):
+            return
+        if self._plan.fail_fast:
+            board.stop()
+        self._heed(lambda: False)
+        self._listener.found(inquest.evidence(inquest.count(inquest.reduce(case)), found_after))
+        self._heed(lambda: board.stopped)

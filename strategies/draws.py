@@ -1,0 +1,71 @@
+"""What Hypothesis draws: the outline of an example. No draw depends on what the subject did."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from hypothesis import strategies as st
+
+from strategies.episodes import Interlude
+from strategies.features import Feature, Features
+from strategies.steps import Fate, Write
+
+T = TypeVar("T")
+
+# The features that shape pods and budgets. The others only decide what is judged.
+_OPTIONAL = (
+    Feature.POD_SHAPES,
+    Feature.NODE_AFFINITY,
+    Feature.POD_AFFINITY,
+    Feature.TOPOLOGY_SPREAD,
+    Feature.SCHEDULING_GATES,
+    Feature.DISRUPTION_BUDGETS,
+)
+
+
+def weighted(weights: Mapping[T, int]) -> st.SearchStrategy[T]:
+    return st.sampled_from([option for option, weight in weights.items() for _ in range(weight)])
+
+
+def several(item: st.SearchStrategy[T], lengths: Mapping[int, int]) -> st.SearchStrategy[list[T]]:
+    return weighted(lengths).flatmap(lambda size: st.lists(item, min_size=size, max_size=size))
+
+
+def feature_subsets(features: Features) -> st.SearchStrategy[Features]:
+    """Each example leaves some features out, so that the rest meet more often."""
+    dropped = (weighted({None: 3, feature: 2}) for feature in _OPTIONAL)
+    return st.tuples(*dropped).map(lambda each: features - set(each))
+
+
+def interludes(lengths: Mapping[int, int], **emphasis: int) -> st.SearchStrategy[list[Interlude]]:
+    weights: dict[Interlude, int] = {
+        "change": 10,
+        "update": 4,
+        "delete": 3,
+        "rival": 3,
+        "squeeze": 6,
+        "unblock": 2,
+        "recycle": 4,
+        "steal": 1,
+        "lag": 3,
+        "restart": 1,
+    }
+    return several(weighted({kind: emphasis.get(kind, n) for kind, n in weights.items()}), lengths)
+
+
+seeds = st.integers(0, 2**32)
+chances = st.booleans()
+node_counts = weighted({1: 3, 2: 5, 3: 2, 4: 1})
+
+_BIND_FATES: dict[Fate | None, int] = {
+    "fail": 11,
+    "pass": 3,
+    "apply-then-fail": 3,
+    "throttle": 1,
+    None: 2,
+}
+bind_fates = weighted(_BIND_FATES)
+
+_WRITES: dict[Write, int] = {"removal": 3, "status": 2}
+_FATES: dict[Fate, int] = {"fail": 4, "pass": 3, "apply-then-fail": 2, "throttle": 1}
+_faults = st.tuples(weighted(_WRITES), weighted(_FATES), st.booleans())
+preemption_faults = st.booleans().flatmap(lambda fault: _faults if fault else st.none())
