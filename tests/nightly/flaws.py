@@ -1,0 +1,156 @@
+"""Search for each flaw of the reference, and print how that went as a Markdown table.
+
+    python tests/nightly/flaws.py [FLAW...] [--level LEVEL] [--seeds 1,2,3] [--workers N]
+
+It exits with 1 if a target is missed. docs/flaws.md gives the targets and the method.
+"""
+
+import shutil
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from conformance.excuses import Excuses
+from conformance.invariants.catalogue import INVARIANTS
+from conformance.targets.loading import load_target
+from reference_impl.flaws import FLAWS, Flaw
+from reports.model import Finding, Report
+
+FROM_OUTSIDE = {"forget-keeps-node", "recovery-counts-twice", "patches-victim-with-preemptor"}
+FOUNDING = FROM_OUTSIDE | {
+    "update-resurrects-node",
+    "mutates-input",
+    "event-before-eviction",
+    "silent-eviction-failure",
+    "evicts-after-shutdown",
+    "stuck-releasing",
+    "reason-as-format",
+    "limit-check-races",
+}
+BUDGET = 120
+
+
+@dataclass(frozen=True)
+class Goal:
+    seconds: float
+    steps: int | None = None
+
+
+def goal(flaw: Flaw, level: str) -> Goal | None:
+    """A flaw has to be found at the first of its levels. The other is only measured."""
+    if level == flaw.levels[0]:
+        return Goal(30, steps=8) if flaw.name in FOUNDING else Goal(BUDGET)
+    return Goal(60) if flaw.name in FROM_OUTSIDE else None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One flaw at one level: for each seed, the first finding or None."""
+
+    flaw: Flaw
+    level: str
+    findings: dict[int, Finding | None]
+
+    @property
+    def found(self) -> list[Finding]:
+        return [finding for finding in self.findings.values() if finding]
+
+    def misses(self, excuses: Excuses) -> Iterator[str]:
+        wanted = goal(self.flaw, self.level)
+        for seed, finding in self.findings.items():
+            where = f"{self.flaw.name}, {self.level}, seed {seed}"
+            if finding is None:
+                if wanted:
+                    yield f"{where}: not found"
+                continue
+            label = f"{finding.invariant} ({finding.cause})"
+            if finding.invariant not in self.flaw.invariants:
+                yield f"{where}: caught by {label}, which the flaw does not list"
+            if excuses.covers(finding.invariant, finding.cause):
+                yield f"{where}: a known issue of kube-scheduler would excuse {label}"
+            if wanted and finding.found_after > wanted.seconds:
+                yield f"{where}: found after {finding.found_after:.0f} s, not {wanted.seconds} s"
+            if wanted and wanted.steps and finding.steps > wanted.steps:
+                yield f"{where}: reduced to {finding.steps} steps, not {wanted.steps}"
+
+    def markdown(self) -> str:
+        # A seed that found nothing counts as the slowest, so that misses cannot flatter the median.
+        times = [each.found_after if each else float("inf") for each in self.findings.values()]
+        cells = (
+            f"`{self.flaw.name}`",
+            ", ".join(f"`{id}`" for id in sorted({each.invariant for each in self.found})),
+            self.level,
+            f"{len(self.found)} of {len(times)}",
+            f"{median(times):.1f} s" if median(times) < float("inf") else "not found",
+            str(max((each.steps for each in self.found), default="")),
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+def search(flaw: Flaw, level: str, seed: int, options: Namespace) -> Finding | None:
+    out = options.out / f"{flaw.name}-{level}-{seed}"
+    if not (options.resume and (out / "report.json").exists()):
+        shutil.rmtree(out, ignore_errors=True)
+        command = [sys.executable, "-P", "-m", "conformance.cli", "run", f"reference+{flaw.name}"]
+        command += ["--level", level, "--seed", str(seed), "--budget", f"{options.budget}s"]
+        command += ["--fail-fast", "--out", str(out)]
+        command += ["--workers", str(options.workers)] if options.workers else []
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode not in (0, 1):
+            print(f"{out.name}: exit {result.returncode}", file=sys.stderr)
+            print(result.stdout[-2000:], result.stderr[-2000:], sep="\n", file=sys.stderr)
+    if not (out / "report.json").exists():
+        return None
+    findings = Report.model_validate_json((out / "report.json").read_bytes()).findings
+    return min(findings, key=lambda finding: finding.found_after, default=None)
+
+
+def idle_invariants(rows: Sequence[Row]) -> list[str]:
+    """Those that were never the first to catch a flaw."""
+    catchers = {finding.invariant for row in rows for finding in row.found}
+    return [invariant.id for invariant in INVARIANTS if invariant.id not in catchers]
+
+
+def arguments() -> Namespace:
+    def seeds(text: str) -> list[int]:
+        return [int(each) for each in text.split(",")]
+
+    parser = ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("flaws", nargs="*", metavar="FLAW", help="by default all")
+    parser.add_argument("--level", choices=["black-box", "component"], help="by default both")
+    parser.add_argument("--seeds", type=seeds, default=[1, 2, 3], metavar="A,B")
+    parser.add_argument("--workers", type=int, metavar="N")
+    parser.add_argument("--budget", type=int, default=BUDGET, metavar="SECONDS")
+    parser.add_argument("--out", type=Path, default=Path("results/flaws"), metavar="DIR")
+    parser.add_argument("--resume", action="store_true", help="reuse the reports in --out")
+    options = parser.parse_args()
+    if unknown := [name for name in options.flaws if name not in FLAWS]:
+        parser.error(f"unknown flaw {unknown[0]!r}: see `schedcheck list flaws`")
+    return options
+
+
+def main() -> int:
+    options = arguments()
+    excuses = Excuses(load_target("kube-scheduler").known_issues)
+    print("| Flaw | Invariant | Level | Found | Median time | Steps |\n|---|---|---|---|---:|---:|")
+    rows = []
+    for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
+        for level in flaw.levels:
+            if options.level in (None, level):
+                findings = {seed: search(flaw, level, seed, options) for seed in options.seeds}
+                rows.append(Row(flaw, level, findings))
+                print(rows[-1].markdown(), flush=True)
+    misses = [miss for row in rows for miss in row.misses(excuses)]
+    if not options.flaws and not options.level:
+        misses += [f"{id}: never the first to catch a flaw" for id in idle_invariants(rows)]
+    for miss in misses:
+        print(f"MISSED {miss}", file=sys.stderr)
+    return 1 if misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
