@@ -100,12 +100,14 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _explained(error: ErrorDetails) -> str:
     path = list(error["loc"])
     where = ""
+    kinds: list[Any] = [Trace]
     if path[:1] == ["steps"] and len(path) > 1:
+        specs = [each for each in vars(objects).values() if is_dataclass(each)]
+        kinds = [_STEPS[path[2]]] if len(path) == 4 else specs
         where, path = f"step {int(path[1]) + 1}: ", path[3:]
     where += ".".join(map(str, path)) + ": " if path else ""
     match error["type"]:
         case "unexpected_keyword_argument":
-            kinds = (Trace, *_STEPS.values(), *filter(is_dataclass, vars(objects).values()))
             known = {field.name for kind in kinds for field in fields(kind)} - {path[-1]}
             return f"{where}unknown key: {_suggestion(str(path[-1]), known) or 'remove it'}"
         case "union_tag_invalid":

@@ -1,0 +1,156 @@
+import pytest
+
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Probed
+from reference_impl.objects import HOSTNAME, PodTerm, Selector
+from strategies.features import Feature
+from strategies.steps import DeletePod, ReapPod, SetPhase, UpdateNode, UpdatePod
+from tests.conformance.invariants.written import Script
+
+WEB = {"app": "web"}
+BESIDE_WEB = (PodTerm(HOSTNAME, Selector(WEB)),)
+
+
+def parked(script, pod):
+    return script.call(StatusWrite(pod, unschedulable=True))
+
+
+def crowded(*without):
+    return parked(Script(*without).node().pod("a", "3", on="n1").pod("b", "3"), "b")
+
+
+def nominated(*without):
+    """`high` waits for its victim, and its nomination alone keeps `small` out."""
+    script = Script(*without).node().pod("low", "2", on="n1").pod("high", "4", priority=9)
+    script.remove("low").call(StatusWrite("high", nominates="n1"))
+    return parked(script.pod("small", "2"), "small")
+
+
+class TestFitsGetsBound:
+    def test_a_bound_pod_passes(self):
+        assert crowded().do(DeletePod("a")).bind("b").expire().holds("fits-gets-bound")
+
+    def test_a_pod_that_does_not_fit_may_wait(self):
+        assert crowded().do(DeletePod("a", graceful=True)).expire().breach is None
+
+    @pytest.mark.parametrize(
+        ("step", "cause"),
+        [
+            (DeletePod("a"), "resources/pod-deleted"),
+            (SetPhase("a", "Succeeded"), "resources/pod-finished"),
+            (UpdateNode("n1", allocatable={"cpu": "6"}), "resources/node-resized"),
+        ],
+    )
+    def test_the_cause_is_the_blocker_and_what_lifted_it(self, step, cause):
+        assert crowded().do(step).expire().breach == ("fits-gets-bound", cause)
+
+    def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
+        assert crowded().node("n2").expire().breach == ("fits-gets-bound", "resources/node-added")
+
+    def test_an_obstacle_that_came_after_the_last_attempt_is_not_blamed(self):
+        script = crowded().do(UpdateNode("n1", cordoned=True), DeletePod("a"))
+        script.do(UpdateNode("n1", cordoned=False))
+        assert script.expire().breach == ("fits-gets-bound", "resources/pod-deleted")
+
+    def test_a_lifted_gate(self):
+        script = Script().node().pod("a", gates=("wait",)).do(UpdatePod("a", ungate=True))
+        assert script.expire().breach == ("fits-gets-bound", "gate/gate-lifted")
+
+    def test_a_failed_bind_is_retried_only_if_that_is_declared(self):
+        def history(script):
+            return script.node().pod("a").bind("a", "n1", 500, fate="fail").expire()
+
+        assert history(Script()).breach == ("fits-gets-bound", "after-failed-bind")
+        assert history(Script(Feature.RETRIES_BINDS)).breach is None
+
+    def test_the_held_bind_of_a_deleted_pod_holds_no_room(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1")).do(DeletePod("a"))
+        assert script.pod("b", "3").expire().breach == (
+            "fits-gets-bound",
+            "held-bind-of-deleted-pod",
+        )
+
+    def test_that_cause_is_not_given_where_it_explains_nothing(self):
+        script = Script().node().pod("a", "1").hold(Bind("a", "n1")).do(DeletePod("a"))
+        assert script.pod("b", "1").expire().breach == ("fits-gets-bound", "never-blocked")
+
+    def test_a_name_reused_within_a_relist(self):
+        script = Script().node().pod("a", on="n1").lag("pods").do(DeletePod("a")).pod("a")
+        assert script.relist("pods").expire().breach == (
+            "fits-gets-bound",
+            "name-reused-in-relist/bound-to-pending",
+        )
+
+    def test_race_its_own_bind_or_a_rivals_is_held(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1")).pod("b", "3")
+        assert script.expire().breach is None
+
+    def test_race_the_pod_that_attracts_it_is_only_assumed(self):
+        script = Script().node().pod("b", affinity=BESIDE_WEB).pod("a", labels=WEB)
+        assert script.hold(Bind("a", "n1")).expire().breach is None
+
+    def test_race_a_nomination_that_failed_to_be_written_holds_room(self):
+        script = Script().node().pod("low", "2", on="n1").pod("high", "4", priority=9).remove("low")
+        script.call(StatusWrite("high", nominates="n1"), 500, fate="fail")
+        assert script.pod("small", "2").expire().breach is None
+
+
+class TestNoPhantomUsage:
+    def forgotten(self):
+        script = Script().node().pod("a", "3").bind("a", "n1", 500, fate="fail")
+        return script.do(DeletePod("a")).record(Probed())
+
+    def test_a_bound_probe_passes(self):
+        assert self.forgotten().pod("probe", "4").bind("probe").holds("no-phantom-usage")
+
+    def test_a_stuck_probe_fails(self):
+        script = self.forgotten().pod("probe", "4").expire()
+        assert script.breach == ("no-phantom-usage", "after-failed-bind")
+
+    def test_race_the_failed_bind_was_applied_after_all(self):
+        script = Script().node().pod("a", "3")
+        script.bind("a", "n1", 500, applied=True, fate="apply-then-fail").record(Probed())
+        assert script.pod("probe", "4").expire().breach is None
+
+
+class TestPreemptorProgresses:
+    def contested(self, *without, **spec):
+        return Script(*without).node().pod("low", "3", on="n1").pod("high", "3", priority=9, **spec)
+
+    def test_a_preemption_passes(self):
+        script = self.contested().remove("low").do(ReapPod("low")).bind("high")
+        assert script.expire().holds("preemptor-progresses")
+
+    def test_doing_nothing_fails(self):
+        assert self.contested().expire().breach == ("preemptor-progresses", "never-blocked")
+
+    def test_giving_up_after_a_failed_removal_fails(self):
+        script = self.contested().call(Removal("low"), 500, fate="fail").expire()
+        assert script.breach == ("preemptor-progresses", "after-failed-removal")
+
+    def test_not_without_the_feature_or_the_policy(self):
+        assert self.contested(Feature.PREEMPTION).expire().breach is None
+        assert self.contested(may_preempt=False).expire().breach is None
+
+    def test_race_the_victim_is_still_terminating(self):
+        assert self.contested().remove("low").expire().breach is None
+
+    def test_race_an_equal_has_been_promised_the_room(self):
+        script = self.contested().call(StatusWrite("high", nominates="n1"))
+        script.remove("low").do(ReapPod("low")).hold(Bind("high", "n1"))
+        assert script.pod("equal", "3", priority=9).expire().breach is None
+
+
+class TestNominationReleased:
+    def test_the_room_is_used_once_the_nominee_is_gone(self):
+        assert nominated().do(DeletePod("high")).bind("small").holds("nomination-released")
+
+    def test_a_deleted_nominee_that_still_holds_room_fails(self):
+        script = nominated().do(DeletePod("high")).expire()
+        assert script.breach == ("nomination-released", "nomination/nominee-deleted")
+
+    def test_it_is_not_judged_without_the_feature(self):
+        assert nominated(Feature.NOMINATION).do(DeletePod("high")).expire().breach is None
+
+    def test_race_the_nomination_still_stands(self):
+        assert nominated().expire().breach is None

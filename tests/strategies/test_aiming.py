@@ -1,0 +1,79 @@
+"""The generator's aim, checked against the reference alone, with fixed seeds."""
+
+from collections import Counter
+
+import pytest
+
+from reference_impl.fit import FIT, Blocker
+from reference_impl.objects import World
+from reference_impl.preemption import PREEMPTION
+from reference_impl.requests import requests
+from strategies import aiming, constraints, shapes, situations
+from strategies.dice import Dice
+from strategies.director import Director
+from strategies.features import Feature
+from strategies.steps import NAMESPACES
+
+EVERYTHING = frozenset(Feature)
+
+
+def scenes(count, features=EVERYTHING):
+    seen = Counter()
+    for seed in range(count):
+        director = Director(Dice(seed), features, None, seen)
+        world = World(namespaces=NAMESPACES)
+        for _ in range(1 + seed % 3):
+            world = director.add_node(world, plain=True).applied(world)
+        yield director, world
+
+
+def test_every_shape_asks_for_exactly_the_demand():
+    for seed in range(500):
+        demand = {"cpu": 1 + 37 * seed, "memory": 1 << seed % 31}
+        spec = shapes.shaped(Dice(seed), EVERYTHING, demand)
+        assert requests(spec) == {**demand, "pods": 1}
+
+
+@pytest.mark.parametrize("blocker", constraints.blockers(EVERYTHING))
+def test_most_blockades_block_and_can_be_relieved(blocker):
+    relieved = 0
+    for director, world in scenes(30):
+        if planned := aiming.blockade(director, world, blocker):
+            setup, pod = planned
+            world = aiming.after(world, [*setup, pod])
+            assert world.pod(pod.pod) in situations.blocked(world)
+            if step := aiming.relief(director, world, world.pod(pod.pod)):
+                freed = step.applied(world)
+                assert FIT.nodes_for(freed.pod(pod.pod), freed)
+                relieved += 1
+    assert relieved >= 15
+
+
+def test_relief_goes_round_the_kinds_of_change():
+    kinds = set()
+    for director, world in scenes(80):
+        if planned := aiming.blockade(director, world, Blocker.SPREAD):
+            world = aiming.after(world, [*planned[0], planned[1]])
+            if step := aiming.relief(director, world, world.pod(planned[1].pod)):
+                kinds.add(situations.change(world, step.applied(world), planned[1].pod))
+    assert kinds >= {"node-added", "node-deleted", "node-relabelled", "pod-deleted", "pod-bound"}
+
+
+def test_a_contest_has_to_be_settled_by_preemption():
+    contests = [(world, aiming.contest(director, world)) for director, world in scenes(40)]
+    for world, planned in contests:
+        if planned:
+            world, pod = aiming.after(world, planned[0]), planned[1].made()
+            assert not FIT.nodes_for(pod, world)
+            assert PREEMPTION.choose(pod, world)
+    assert sum(bool(planned) for _, planned in contests) >= 30
+
+
+def test_the_core_generates_nothing_that_needs_a_feature():
+    for director, world in scenes(200, frozenset()):
+        spec = director.pod(world, director.share(world.nodes[0], world)).spec
+        assert spec.priority == 0
+        assert not (spec.init_containers or spec.overhead or spec.gates or spec.spread)
+        assert not (spec.affinity or spec.anti_affinity or spec.node_affinity)
+        assert not any(each.host_ports for each in spec.containers)
+        assert all(set(each.requests) <= {"cpu", "memory"} for each in spec.containers)
