@@ -36,7 +36,10 @@ def render_summary(report: Report, folder: Path | None) -> Text:
     ]
     if report.invariants:
         lines.append(Text(f"invariants: {wording.statuses(report)}"))
-    for status, style in (("fail", "red"), ("known", "yellow"), ("not-exercised", "")):
+    listed = {"fail": "red", "known": "yellow"}
+    if any(run.command == "run" for run in report.runs):
+        listed["not-exercised"] = ""
+    for status, style in listed.items():
         if names := [each.id for each in report.invariants if each.status == status]:
             lines.append(Text(visible(f"  {status.replace('-', ' ')}: {', '.join(names)}"), style))
     lines += [

@@ -33,8 +33,8 @@ def read_report(path: str | PathLike[str]) -> Report:
         raise
     except (ValueError, RecursionError):
         raise ReportError(f"{file}: not JSON; {_FIX}") from None
-    if not isinstance(data, dict) or "schema_version" not in data:
-        raise ReportError(f"{file}: no schema_version, so it is not a report; {_FIX}")
+    if not isinstance(data, dict) or not isinstance(data.get("schema_version"), int):
+        raise ReportError(f"{file}: no number in schema_version, so it is not a report; {_FIX}")
     if data["schema_version"] != SCHEMA_VERSION:
         raise ReportError(
             f"{file}: schema_version is {data['schema_version']!r}, and this schedcheck reads"

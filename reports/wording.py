@@ -2,8 +2,9 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
-from reports.model import Finding, InvariantResult, Report, Run, Setup, Stats, WaiverResult
+from reports.model import Finding, InvariantResult, Report, Run, Setup, Stats, Status, WaiverResult
 from reports.quoting import shell, toml, visible
 
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "NO VERDICT"}
@@ -99,7 +100,7 @@ def search(stats: Stats) -> str:
 
 def statuses(report: Report) -> str:
     counts = Counter(each.status for each in report.invariants)
-    order = ("pass", "fail", "known", "not-exercised", "not-applicable")
+    order = get_args(Status)
     return ", ".join(f"{counts[each]} {each.replace('-', ' ')}" for each in order if counts[each])
 
 

@@ -73,6 +73,11 @@ def test_the_summary_gives_the_verdict_its_reasons_and_the_seed(report):
     ]
 
 
+def test_a_replay_does_not_list_what_one_trace_could_not_exercise(report):
+    report.runs[0].command = "replay"
+    assert "victims-allowed\n" not in printed(render_summary(report, OUT))
+
+
 def test_markup_and_terminal_escapes_stay_text(hostile, shown):
     folder = Path("out\x1b[2J")
     texts = [render_finding(each, hostile.runs[0], folder) for each in hostile.findings]

@@ -127,7 +127,7 @@ def test_markup_and_control_characters_stay_text(show, hostile, shown, tmp_path)
     assert page.title() == f"FAIL: acme 2.1{shown} - schedcheck"
     assert page.locator(".observed p").first.text_content().endswith(f"cpu{shown}")
     assert page.locator(".pod").first.get_attribute("title") == f"a{shown} 3000"
-    assert page.locator(".mark").first.text_content().strip() == f"add node n1{shown}"
+    assert page.locator(".mark").first.text_content().strip() == f"1 add node n1{shown}"
     schemes = page.evaluate("[...document.links].map(link => link.protocol)")
     assert set(schemes) == {"file:", "https:"}
     assert all(line.isprintable() for line in (tmp_path / "report.html").read_text().split("\n"))
