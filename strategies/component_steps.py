@@ -13,6 +13,7 @@ from strategies import wording
 from strategies.steps import Step
 
 Informer = Literal["pods", "nodes"]
+BindFate = Literal["pass", "fail", "apply-then-fail"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class BindAssumed(Step):
     """The bind that follows an assume. Once it is acknowledged, the pod is never forgotten."""
 
     pod: str
-    fate: Literal["pass", "fail", "apply-then-fail"] = "pass"
+    fate: BindFate = "pass"
     do: Literal["bind"] = "bind"
 
     def __str__(self) -> str:

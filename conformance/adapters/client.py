@@ -47,10 +47,6 @@ class Pending:
     name: str
     future: Future[Reply | None]
 
-    @property
-    def over(self) -> bool:
-        return self.future.done()
-
 
 @dataclass(frozen=True)
 class _Hello:
@@ -134,6 +130,9 @@ class Adapter:
 
     def failure(self, problem: str) -> SubjectError:
         return SubjectError(self._message(problem))
+
+    def log_tail(self, lines: int) -> str:
+        return self._process.log_tail(lines)
 
     def close(self) -> None:
         self._process.stop()

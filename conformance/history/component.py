@@ -23,6 +23,16 @@ class Informed(Entry):
     via: Via = "watch"
     kind: Literal["informed"] = "informed"
 
+    @property
+    def remark(self) -> str:
+        told = self.pod or self.node
+        if told is None or self.via == "resync":
+            return ""
+        pod = self.pod
+        state = f" ({pod.phase}, on {pod.node or 'no node'})" if pod else ""
+        origin = {"list": ", from the first list", "relist": ", from the relist"}.get(self.via, "")
+        return f"the cache is told: {self.change} {told.name}{state}{origin}"
+
 
 @dataclass(frozen=True)
 class Assumed(Entry):
@@ -69,6 +79,19 @@ class CacheSeen(Entry):
 
 
 @dataclass(frozen=True)
+class Returned(Entry):
+    """An adapter's `preempt` or `shutdown`, is over."""
+
+    call: str
+    error: str | None = None
+    kind: Literal["returned"] = "returned"
+
+    @property
+    def remark(self) -> str:
+        return f"it returns the error {self.error!r}" if self.error is not None else ""
+
+
+@dataclass(frozen=True)
 class Limited(Entry):
     """An evictor starts, with these limits and nothing counted. None is no limit."""
 
@@ -92,6 +115,11 @@ class EvictReturned(Entry):
     pod: str
     error: str | None = None
     kind: Literal["evict-returned"] = "evict-returned"
+
+    @property
+    def remark(self) -> str:
+        outcome = "no error" if self.error is None else f"the error {self.error!r}"
+        return f"evicting {self.pod} returns {outcome}"
 
 
 @dataclass(frozen=True)
@@ -123,6 +151,7 @@ ComponentEntry = (
     | Acknowledged
     | Forgot
     | CacheSeen
+    | Returned
     | Limited
     | EvictCalled
     | EvictReturned

@@ -1,0 +1,73 @@
+"""Episodes for an evictor: volleys of evictions, each of which may be held, refused or failed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reference_impl.objects import Pod, Selector
+from strategies import episodes
+from strategies.component_steps import Evict, Shutdown
+from strategies.director import MOST_PODS, Director
+from strategies.episodes import Interludes, Steps
+from strategies.features import Feature
+from strategies.steps import OWN, Fate, Intercept, Release, SetBudget, SetPhase
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One eviction. If it is `held`, it meets its fate only after the others have started."""
+
+    reason: str
+    fate: Fate
+    held: bool
+
+
+def volley(
+    director: Director,
+    shots: Sequence[Shot],
+    between: Interludes,
+    shutdown: Literal["during", "after"] | None,
+) -> Steps:
+    dice = director.dice
+    guarded = Feature.DISRUPTION_BUDGETS in director.features and dice.chance(0.3)
+    for _ in range(len(shots) - len(_evictable(director))):
+        yield from _resident(director, running=guarded)
+    if guarded:
+        everything = SetBudget("b1", Selector(), dice.randint(0, 1))
+        yield everything if dice.chance(0.7) else director.budget()
+    pods = _evictable(director)
+    dice.shuffle(pods)
+    for shot, pod in zip(shots, pods, strict=False):
+        if shot.held or shot.fate != "pass":
+            yield Intercept("removal", "hold" if shot.held else shot.fate)
+        yield Evict(pod.name, shot.reason)
+    held = [hold.pod for hold in director.scene.holds()]
+    if held:
+        yield from episodes.interludes(director, between, held)
+    if shutdown == "during":
+        yield Shutdown()
+    fates = [(pod.name, shot.fate) for shot, pod in zip(shots, pods, strict=False) if shot.held]
+    for name, fate in dice.sample(fates, len(fates)):
+        yield Release("removal", name, fate)
+    if shutdown == "after":
+        yield Shutdown()
+    if (left := _evictable(director)) and (shutdown or dice.chance(0.3)):
+        yield Evict(dice.choice(left).name)
+
+
+def _evictable(director: Director) -> list[Pod]:
+    pods = director.scene.world().pods
+    return [pod for pod in pods if pod.charged and pod.scheduler == OWN and not pod.terminating]
+
+
+def _resident(director: Director, running: bool) -> Steps:
+    """A budget protects only the pods that run."""
+    dice = director.dice
+    if not director.scene.world().nodes:
+        yield from episodes.opening(director, 1)
+    world = director.scene.world()
+    if len(world.pods) < MOST_PODS:
+        pod = director.resident(director.pod(world), dice.choice(world.nodes))
+        yield replace(pod, foreign=False, namespace="other" if dice.chance(0.3) else "default")
+        if running or dice.chance(director.starts / 2):
+            yield SetPhase(pod.pod)

@@ -1,0 +1,63 @@
+"""Episodes for a preemptor. They are the scheduler's, with the machine in the scheduler's place."""
+
+from dataclasses import replace
+
+from reference_impl.fit import FIT, Blocker
+from strategies import aiming, constraints, episodes
+from strategies.component_steps import Preempt
+from strategies.director import MOST_PODS, PRIORITIES, Director
+from strategies.episodes import Interludes, Steps
+from strategies.steps import OWN, CreatePod, DeletePod, Fate, PlacePod, ReapPod, Write
+
+
+def contest(
+    director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
+) -> Steps:
+    """A pod needs room that others have."""
+    yield from _scheduled(director, episodes.preempt(director, fault, between))
+    yield from _aftermath(director)
+
+
+def blockade(director: Director) -> Steps:
+    """A pod is kept out by any kind of constraint, which victims may or may not lift."""
+    dice, world = director.dice, director.scene.world()
+    options = ((("preempt", each), each) for each in constraints.blockers(director.features))
+    blocker = dice.rarest(options, director.seen) or Blocker.RESOURCES
+    planned = aiming.blockade(director, world, blocker) if len(world.pods) < MOST_PODS else None
+    if planned is None:
+        return
+    setup, pod = planned
+    # Those that keep it out have its own priority.
+    priority = dice.choice([each for each in PRIORITIES if each >= pod.spec.priority][:3])
+    spec = replace(pod.spec, priority=priority, may_preempt=dice.chance(0.85))
+    yield from _scheduled(director, iter([*setup, replace(pod, spec=spec)]))
+    yield from _aftermath(director)
+
+
+def _scheduled(director: Director, steps: Steps) -> Steps:
+    for step in steps:
+        yield step
+        if isinstance(step, CreatePod):
+            yield from _schedule(director, step.pod)
+
+
+def _schedule(director: Director, name: str) -> Steps:
+    world = director.scene.world()
+    pod = world.pod(name)
+    if pod and pod.waiting and pod.scheduler == OWN:
+        roomy = FIT.nodes_for(pod, world)
+        yield PlacePod(name, director.dice.choice(roomy).name) if roomy else Preempt(name)
+
+
+def _aftermath(director: Director) -> Steps:
+    """Most pending pods get a second attempt or go, since each blurs whom a removal was for."""
+    dice = director.dice
+    for pod in director.scene.world().pods:
+        if pod.terminating and dice.chance(0.5):
+            yield ReapPod(pod.name)
+    for pod in director.scene.world().pods:
+        if pod.node is None and dice.chance(0.4):
+            yield from _schedule(director, pod.name)
+    for pod in director.scene.world().pods:
+        if pod.node is None and dice.chance(0.7):
+            yield DeletePod(pod.name)
