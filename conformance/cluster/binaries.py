@@ -1,10 +1,8 @@
 """Released programs from conda-forge, fetched once and kept in the user's cache folder."""
 
-import asyncio
 import os
 import platform
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,9 +10,9 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from conformance.errors import HarnessError, InputError
-from conformance.processes import scratch_folder
+from conformance.processes import Process, scratch_folder
 
-CHANNEL = "conda-forge"
+_DOWNLOAD_SECONDS = 3600
 _VERSION = re.compile(r"[0-9][0-9A-Za-z.]{0,31}")
 
 
@@ -48,41 +46,18 @@ def fetch(package: str, version: str) -> Path:
 
 def _download(package: str, version: str, prefix: Path) -> None:
     with scratch_folder(prefix.parent) as scratch:
-        try:
-            asyncio.run(_install(package, version, scratch, prefix))
-        except InputError:
-            raise
-        except Exception as error:  # py-rattler's errors share no base class.
-            raise HarnessError(
-                f"cannot fetch {package} {version} from {CHANNEL}: {error}\n"
-                "The first run needs the network; later runs use the cache."
-            ) from error
-        shutil.move(scratch / "prefix", prefix)
-
-
-async def _install(package: str, version: str, scratch: Path, prefix: Path) -> None:
-    import rattler  # Slow and large, and a run with its cache filled never needs it.
-
-    gateway = rattler.Gateway(cache_dir=scratch / "index")
-    found = await gateway.query([CHANNEL], [rattler.Subdir.current()], [package], recursive=False)
-    releases = [str(each) for each in sorted({r.version for records in found for r in records})]
-    if version not in releases:
-        choice = f"choose from {', '.join(releases)}" if releases else "it has none"
-        raise NotBuiltError(
-            f"unknown version {version!r} of {package} on {CHANNEL} "
-            f"for {rattler.Subdir.current()}: {choice}"
-        )
-    print(f"Fetching {package} {version} into {cache_folder()}", file=sys.stderr, flush=True)
-    records = await rattler.solve(
-        [CHANNEL],
-        [f"{package} =={version}"],
-        gateway=gateway,
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(
-        records,
-        scratch / "prefix",
-        cache_dir=scratch / "packages",
-        alternative_target_prefix=prefix,
-        show_progress=False,
-    )
+        command = [sys.executable, "-P", "-m", "conformance.cluster.download", package, version]
+        env = {**os.environ, "TMPDIR": str(scratch)}
+        with Process([*command, scratch, prefix], log=scratch / "log", env=env, pipes=True) as job:
+            answer = job.stdout.readline().decode().strip()
+            if answer == "found":
+                print(f"Fetching {package} {version} into {cache_folder()}", file=sys.stderr)
+            elif answer:
+                raise NotBuiltError(answer)
+            if job.wait(_DOWNLOAD_SECONDS) != 0:
+                raise HarnessError(
+                    f"cannot fetch {package} {version} from conda-forge: "
+                    f"{job.log_tail(10) or 'the download did not finish'}\n"
+                    f"The first run needs the network, and 1 GB free in {cache_folder()}."
+                )
+        (scratch / "prefix").rename(prefix)

@@ -28,18 +28,18 @@ def trouble(cluster: Cluster | None) -> str | None:
 
 @contextmanager
 def hosted(backend: Backend, target: Target, run: str) -> Iterator[Cluster]:
-    """An error that leaves this block is put down to the trouble behind it, if there is any."""
     with (
-        _blaming(None),
+        blaming(None),
         backend.open(run) as cluster,
-        _blaming(cluster),
+        blaming(cluster),
         installed(cluster.endpoint.client(), target, {LANE_LABEL: run}),
     ):
         yield cluster
 
 
 @contextmanager
-def _blaming(cluster: Cluster | None) -> Iterator[None]:
+def blaming(cluster: Cluster | None) -> Iterator[None]:
+    """An error that leaves this block is put down to the trouble behind it, if there is any."""
     if problem := trouble(cluster):
         raise HarnessError(problem)
     try:

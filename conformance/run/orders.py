@@ -20,7 +20,6 @@ class Orders:
         self._disposable = disposable
         self._lock = threading.Lock()
         self._ended = False
-        self._closed = False
         self._board: Board | None = None
         channel.setcallback(self._receive, endmarker=None)
 
@@ -41,7 +40,6 @@ class Orders:
             os._exit(1)
         with self._lock:
             self._ended = True
-            self._closed = order is None
             self._obey()
 
     def _post(self, board: Board | None) -> None:
@@ -50,8 +48,6 @@ class Orders:
             self._obey()
 
     def _obey(self) -> None:
-        if self._board and self._closed:
-            self._board.stop()
-        elif self._board and self._ended:
+        if self._board and self._ended:
             with suppress(HarnessError):
-                self._board.end_search()
+                self._board.stop()

@@ -9,7 +9,7 @@ from pathlib import Path
 from conformance.errors import InputError, RejectedStepError
 from conformance.machines.catalogue import machines_for
 from conformance.run.display import Display
-from conformance.run.hosting import hosted
+from conformance.run.hosting import blaming, hosted
 from conformance.run.listening import Listener
 from conformance.run.options import Options
 from conformance.run.session import Session
@@ -76,10 +76,11 @@ def _replay(
 ) -> None:
     session.display.status("starting the cluster")
     listener = Listener(partial(session.take, "replay"))
-    with hosted(session.backend, target, session.name) as listener.cluster:
-        session.use(listener.cluster.endpoint)
-        session.display.status("replaying")
+    cluster = listener.cluster = opened.enter_context(hosted(session.backend, target, session.name))
+    session.use(cluster.endpoint)
+    session.display.status("replaying")
+    with blaming(cluster):
         try:
-            replay(listener.cluster.endpoint, target, trace, plan, listener)
+            replay(cluster.endpoint, target, trace, plan, listener)
         except RejectedStepError as error:
             raise InputError(f"{path}: {error}") from None

@@ -1,7 +1,9 @@
 """What `run` and `replay` share: taking in results, showing them, and ending with a report."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 
 from conformance.cluster.backends import Backend, run_name
 from conformance.cluster.endpoint import Endpoint
@@ -54,7 +56,8 @@ class Session:
         )
         self.results = Results(options.out, setup, self.excuses, INVARIANTS)
         self._out = options.out
-        self._shown: dict[tuple[str, str, str], Finding | None] = {}
+        self._confirmed: set[Hashable] = set()
+        self._steps_shown: dict[Hashable, int] = {}
 
     def conduct(self, work: Callable[[ExitStack], None]) -> int:
         """Do the work, close what it opened, and report however it ended. Gives the exit code."""
@@ -77,25 +80,26 @@ class Session:
         if update.stats:
             self.results.progress(lane, update.stats)
         for evidence in update.evidence:
-            self._found(evidence, update.last)
+            self._found(lane, evidence)
         if update.failure:
             self.fail(update.failure)
         if self.results.disk_error:
             self.fail(Failure(message=self.results.disk_error))
 
-    def _found(self, evidence: Evidence, last: bool) -> None:
-        """A finding comes when it is confirmed and again when reduced. Its story is told once."""
+    def _found(self, lane: Hashable, evidence: Evidence) -> None:
+        """A lane sends a finding when it is confirmed and, unless it is known, when reduced."""
         finding = self.results.found(evidence)
-        if _key(finding) in self._shown or last:
+        reduced = (lane, _key(finding)) in self._confirmed
+        self._confirmed.add((lane, _key(finding)))
+        if reduced or finding.known or self.results.setup.command == "replay":
             self._show(finding)
         else:
-            self._shown[_key(finding)] = None
-            if not finding.known:
-                self.display.say(f"found {finding.invariant} ({finding.cause})")
+            self.display.say(f"found {finding.invariant} ({finding.cause}); reducing it")
 
     def _show(self, finding: Finding) -> None:
-        if self._shown.get(_key(finding)) is None:
-            self._shown[_key(finding)] = finding
+        """Tell its story, unless that has been told in as few steps."""
+        if finding.steps < self._steps_shown.get(_key(finding), math.inf):
+            self._steps_shown[_key(finding)] = finding.steps
             self.display.show(render_finding(finding, self.results.setup, self._out))
 
     def _attempt(
@@ -126,14 +130,16 @@ class Session:
         except HarnessError as error:
             cut_short = cut_short or str(error)
         report = self.results.report(cut_short)
+        written: Path | None = self._out
         try:
             self.results.write(report)
         except HarnessError as error:
-            report = self.results.report(cut_short or str(error))
-            self.display.show(render_summary(report, None))
+            report, written = self.results.report(cut_short or str(error)), None
             complain(f"the report is missing or incomplete: {error}")
+        if cut_short and not (report.stats.examples or report.findings):
+            complain(cut_short)
         else:
-            self.display.show(render_summary(report, self._out))
+            self.display.show(render_summary(report, written))
         return exit_code(report, received)
 
     def progress_line(self) -> str:

@@ -84,7 +84,9 @@ def test_a_run_takes_nothing_from_a_vendors_repository(schedcheck, tmp_path):
     }
     before = set(tmp_path.iterdir())
 
-    result = schedcheck("run", "reference", "--examples=5", "--workers=2", env=env)
+    result = schedcheck(
+        "run", "reference", "--level=component", "--examples=5", "--workers=2", env=env
+    )
 
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
     assert set(tmp_path.iterdir()) - before == {tmp_path / "results"}
@@ -131,7 +133,7 @@ def test_a_subject_that_does_not_start_is_no_verdict(schedcheck, tmp_path):
     (tmp_path / "acme.toml").write_text(target + "own_apiserver = true\n")
     result = schedcheck("run", "acme.toml", "--workers=2")
     assert result.returncode == 3
-    assert result.stdout.count("no licence key") == 1
+    assert result.stderr.count("no licence key") == 1
     report = report_in(tmp_path / "results")
     assert (report["verdict"], report["findings"]) == ("inconclusive", [])
     assert report["runs"][0]["cluster"].startswith("kube-apiserver")

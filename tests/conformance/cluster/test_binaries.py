@@ -1,4 +1,6 @@
 import os
+import signal
+import socket
 import subprocess
 import sys
 
@@ -47,3 +49,23 @@ def test_a_cache_that_cannot_be_written_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path / "file"))
     with pytest.raises(HarnessError, match="Set SCHEDCHECK_CACHE to a writable folder"):
         fetch("etcd", ETCD_VERSION)
+
+
+def test_ctrl_c_during_a_download_leaves_nothing_half_fetched(background, tmp_path):
+    run = background("run", env={"SCHEDCHECK_CACHE": str(tmp_path / "cache")})
+    run.await_output("Fetching kubernetes-server")
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert run.finish() == 130
+    assert "Traceback" not in run.output
+    assert [each.suffix for each in tmp_path.glob("cache/*/*")] == [".lock"]
+
+
+def test_without_a_network_the_first_run_says_so(schedcheck, tmp_path):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+        proxies = {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+        result = schedcheck("run", env={"SCHEDCHECK_CACHE": str(tmp_path / "cache"), **proxies})
+    assert result.returncode == 3
+    assert "The first run needs the network" in result.stderr
+    assert "Traceback" not in result.stderr

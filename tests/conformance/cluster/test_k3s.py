@@ -180,10 +180,9 @@ def test_the_container_is_removed_after_sigkill(engine, background, eventually):
 def test_without_docker_there_is_one_message_and_no_verdict(schedcheck, tmp_path):
     nowhere = {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
     result = schedcheck("run", "reference", "--cluster", "k3s", env=nowhere)
-    output = result.stdout + result.stderr
     assert result.returncode == 3
-    assert output.count("k3s needs a Docker engine") == 1
-    assert "Traceback" not in output
+    (message,) = result.stderr.splitlines()
+    assert message.startswith("schedcheck: k3s needs a Docker engine")
 
 
 def test_the_suite_passes_on_real_k3s(schedcheck, tmp_path):

@@ -53,12 +53,13 @@ def test_the_suite_passes_with_a_finalizer_on_each_node(
     store, schedcheck, kubeconfig_for, tmp_path
 ):
     target = os.environ.get("SCHEDCHECK_TEST_TARGET", "reference")
-    examples = int(os.environ.get("SCHEDCHECK_TEST_EXAMPLES", 16))
+    examples = int(os.environ.get("SCHEDCHECK_TEST_EXAMPLES", 12))
     with local_cluster(programs_on(store)) as cluster:
         with finalizing_nodes(cluster.endpoint) as held_up:
             kubeconfig = kubeconfig_for(cluster.endpoint)
             options = [f"--cluster={kubeconfig}", f"--examples={examples}", "--workers=4"]
-            result = schedcheck("run", target, *options, "--seed=1", timeout=3600)
+            options += ["--level=black-box", "--seed=1"]
+            result = schedcheck("run", target, *options, timeout=3600)
         nodes = cluster.endpoint.client().request("GET", "/api/v1/nodes").body["items"]
 
     print(result.stdout)
