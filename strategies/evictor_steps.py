@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 
 from reference_impl.objects import Labels, Taint
 from strategies import wording
-from strategies.steps import Step
+from strategies.steps import AddNode, CreatePod, SetPhase, Step
 
 # A victim has the label and does not tolerate its node's taint, so an evictor may go by either.
 DRAINING = Taint("draining")
@@ -28,3 +28,17 @@ class RunEvictor(Step):
         phrases = (f"{limit} {scope}" for scope, limit in limits.items() if limit is not None)
         given = wording.listed(*phrases)
         return f"run the evictor  {f'at most {given}' if given else 'no limit'}"
+
+
+def draining_node(name: str) -> AddNode:
+    return AddNode(name, {"cpu": "4", "memory": "8Gi"}, taints=(DRAINING,))
+
+
+# An evictor may refuse to work on a cluster of one node.
+PLAIN_EVICTION = (
+    draining_node("n1"),
+    draining_node("n2"),
+    CreatePod("p1", labels=UNWANTED, node="n1"),
+    SetPhase("p1"),
+    RunEvictor(),
+)

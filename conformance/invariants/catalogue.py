@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from conformance.history import History
-from conformance.invariants import binding, cache, conduct, eviction, progress, victims
+from conformance.invariants import binding, budgets, cache, conduct, eviction, progress, victims
 from conformance.invariants.invariant import Invariant, Violation
 
 INVARIANTS: tuple[Invariant, ...] = (
@@ -24,6 +24,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     victims.victim_status_intact,
     progress.nomination_released,
     *eviction.INVARIANTS,
+    budgets.budgets_hold,
 )
 
 Key = tuple[str, str]

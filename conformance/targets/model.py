@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from conformance.errors import unknown
+from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets import fields
 from conformance.targets.fields import Filled, Seconds, Table, Text, Texts
 
@@ -233,10 +234,8 @@ class TargetFile(Table):
     @field_validator("waivers", "known_issues")
     @classmethod
     def _known_invariants(cls, waivers: tuple[Waiver, ...]) -> tuple[Waiver, ...]:
+        ids = [invariant.id for invariant in INVARIANTS]
         for waiver in waivers:
-            from conformance.invariants.catalogue import INVARIANTS
-
-            ids = [invariant.id for invariant in INVARIANTS]
             if waiver.invariant not in ids:
                 raise ValueError(unknown("invariant", waiver.invariant, ids))
         return waivers

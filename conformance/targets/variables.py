@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
+_NO_LIMIT = 1_000_000
 
 RUN = {
     "python": "The Python that runs schedcheck.",
@@ -28,7 +29,7 @@ POD = {
 LIMITS = {
     "limit_per_node": "How many pods an evictor may evict from one node.",
     "limit_per_namespace": "How many pods an evictor may evict from one namespace.",
-    "limit_total": "How many pods an evictor may evict in all.",
+    "limit_total": "How many pods an evictor may evict in all. No limit is 1000000.",
 }
 PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
 
@@ -58,3 +59,9 @@ def fill_all(value: Any, values: Mapping[str, str]) -> Any:
     if isinstance(value, list | tuple):
         return [fill_all(each, values) for each in value]
     return value
+
+
+def limits(per_node: int | None, per_namespace: int | None, total: int | None) -> dict[str, str]:
+    """The values of `LIMITS`. Formats differ in how they say "none", but all take a number."""
+    given = zip(LIMITS, (per_node, per_namespace, total), strict=True)
+    return {name: str(_NO_LIMIT if limit is None else limit) for name, limit in given}
