@@ -154,7 +154,7 @@ FLAWS = (
         "volcano#1857",
         "An update that arrives during a bind takes the pod off its node.",
         BOTH,
-        ("update-keeps-assumption", "no-overcommit", "constraints-hold"),
+        ("update-keeps-assumption", "no-overcommit", "constraints-hold", "binds-own-pods"),
         Parts(cache=UpdateDropsAssumption),
     ),
     Flaw(

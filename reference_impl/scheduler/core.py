@@ -64,7 +64,13 @@ class Scheduler:
         return min([*self.outbox.retries(), *self._rights_of_way()], default=None)
 
     def occupied(self, pod: Pod) -> bool:
-        return self.outbox.stands(Purpose.BIND, pod.uid) or pod.uid in self.evictor.releasing
+        """Whether a pod of the queue is on its way to a node, on its way out, or backing off."""
+        cached = self.cache.pod(pod.uid)
+        return (
+            (cached is not None and cached.node is not None)
+            or pod.uid in self.evictor.releasing
+            or self.outbox.backing_off(Purpose.BIND, pod.uid)
+        )
 
     def attempt(self, pod: Pod, world: World) -> None:
         node = self.select_node(pod, world)

@@ -58,14 +58,10 @@ class Outbox:
         self.in_flight.append(call)
 
     def send_once(self, purpose: Purpose, uid: Uid, request: Request) -> None:
-        """Send a request, unless the very same one stands."""
-        if not (self.stands(purpose, uid) and self._latest[purpose, uid].request == request):
-            self.send(purpose, uid, request)
-
-    def stands(self, purpose: Purpose, uid: Uid) -> bool:
-        """Whether the latest call is in flight, has succeeded, or may not be tried again yet."""
+        """Send a request, unless the very same is in flight, has succeeded, or has to wait."""
         last = self._latest.get((purpose, uid))
-        return last is not None and (not last.failed or last.retry_at is not None)
+        if last is None or last.request != request or (last.failed and last.retry_at is None):
+            self.send(purpose, uid, request)
 
     def backing_off(self, purpose: Purpose, uid: Uid) -> bool:
         last = self._latest.get((purpose, uid))
