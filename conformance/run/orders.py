@@ -3,11 +3,10 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from conformance.board import Board
-from conformance.errors import HarnessError
 
 
 class Orders:
@@ -49,5 +48,4 @@ class Orders:
 
     def _obey(self) -> None:
         if self._board and self._ended:
-            with suppress(HarnessError):
-                self._board.stop()
+            self._board.stop()

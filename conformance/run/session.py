@@ -117,7 +117,8 @@ class Session:
 
     def _finish(self, signals: Signals) -> int:
         failure, received = self.failure, signals.received
-        if failure and failure.exit_code == InputError.exit_code and not self.results.findings:
+        bad_input = failure and failure.exit_code == InputError.exit_code
+        if failure and bad_input and not (received or self.results.findings):
             raise InputError(failure.message)
         for finding in self.results.findings:
             self._show(finding)
