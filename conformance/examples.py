@@ -15,8 +15,9 @@ from strategies.dice import Dice
 from strategies.features import Features
 from strategies.trace import AnyStep
 
-# Each batch opens with Hypothesis's simplest example, and it explores more widely as it goes.
 _BATCH = 40
+# Hypothesis opens each batch with its simplest examples, which are much the same every time.
+_PASSED_OVER = 5
 
 
 @dataclass
@@ -63,7 +64,7 @@ class _Example:
         self._batch = batch
         self._steps = 0
         self._error: Exception | None = None
-        self._begun = batch.failure is None and batch.wanted()
+        self._begun = batch.count >= _PASSED_OVER and not batch.failure and batch.wanted()
         batch.count += 1
         if self._begun:
             self._guarded(self.driver.begin)

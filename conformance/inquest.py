@@ -1,6 +1,7 @@
 """From a breach to a finding: confirm it, save it, reduce it, and count how often it recurs."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from conformance import story
@@ -15,7 +16,8 @@ from strategies.trace import Trace
 
 # Ties between nodes are broken at random, so one replay that passes shows little.
 TRIES = 5
-CONFIRMING, REDUCING = 4.0, 0.6
+# Multiples of the usual patience.
+CONFIRMING, EXCUSING, REDUCING = 4.0, 1.2, 0.6
 REDUCTION_SECONDS = 120.0
 COUNTING_SECONDS = 20.0
 
@@ -50,17 +52,19 @@ class Inquest:
             raise
         return judge(driver.finish())
 
-    def confirm(self, case: Case) -> Case | None:
+    def confirm(
+        self, case: Case, excuse: Callable[[str, str], bool] = lambda invariant, cause: False
+    ) -> Case | None:
         """Replay until it fails again. A timed breach that never does is no finding.
 
         The finding is the replay's: on a fresh process, nothing is left over to mislead its cause.
+        One that has an `excuse` fails no run, and so is given less of the search's time.
         """
-        timed = case.breach.violation.timed
+        timed, key = case.breach.violation.timed, case.breach.key
+        patience = (EXCUSING if excuse(*key) else CONFIRMING) if timed else 1.0
         for attempt in range(1, TRIES + 1):
-            found = self._attempt(steps_of(case.breach), CONFIRMING if timed else 1.0)
-            if found and (timed or found.key == case.breach.key):
-                if found.violation.timed and not timed:
-                    continue
+            found = self._attempt(steps_of(case.breach), patience)
+            if found and (found.key == key or patience == CONFIRMING):
                 return Case(found, self._driver.log(), 1, attempt)
         return None if timed else Case(case.breach, case.log, 0, TRIES)
 

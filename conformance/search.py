@@ -64,6 +64,7 @@ def search(
         for each in machines_for(target, plan.level)
         if plan.machines is None or each.name in plan.machines
     ]
+    machines = [each for each in machines if each.needs <= plan.features] or machines
     with open_lane(endpoint, plan.run) as lane, suppress(AbandonedError):
         _Search(lane, target, plan, board, listener).run(machines)
 
@@ -143,7 +144,14 @@ class _Search:
         return not (enough or tally.elapsed >= plan.budget or self._board.stopped)
 
     def _moot(self, invariant: str, cause: str) -> bool:
-        return self._generating and self._board.claimed(self._level, invariant, cause)
+        return self._generating and self._board.claimed(*self._topic(invariant, cause))
+
+    def _topic(self, invariant: str, cause: str) -> tuple[str, str, str]:
+        """What is followed up once in a run: a cause, or all that one known issue covers."""
+        parts = cause.split("/")
+        prefixes = ("/".join(parts[:length]) for length in range(1, len(parts)))
+        known = next((each for each in prefixes if self._plan.excuse(invariant, each)), cause)
+        return self._level, invariant, known
 
     def _recall(self, machine: Machine, trace: Trace) -> None:
         """A saved trace is judged by what it was judged by then, as far as this run judges that."""
@@ -199,21 +207,25 @@ class _Search:
         self.tally.example(steps, judgement, machine.survey(history))
         self._listener.progress(self.tally.stats)
         breach = judgement.breach
-        if breach and self._board.claim(self._level, *breach.key):
+        if breach and self._board.claim(*self._topic(*breach.key)):
             self._follow_up(inquest, Case(breach, driver.log()))
             driver.renew()
         return breach
 
     def _follow_up(self, inquest: Inquest, suspect: Case) -> None:
-        board, key, found_after = self._board, suspect.breach.key, self.tally.elapsed
-        case = inquest.confirm(suspect)
-        if case is None or case.breach.key != key:
-            board.disclaim(self._level, *key)
+        board, topic, found_after = (
+            self._board,
+            self._topic(*suspect.breach.key),
+            self.tally.elapsed,
+        )
+        case = inquest.confirm(suspect, self._plan.excuse)
+        if case is None or self._topic(*case.breach.key) != topic:
+            board.disclaim(*topic)
         if case is None:
             self.tally.inconclusive(_unconfirmed(suspect.breach))
             self._listener.progress(self.tally.stats)
             return
-        if case.breach.key != key and not board.claim(self._level, *case.breach.key):
+        if (found := self._topic(*case.breach.key)) != topic and not board.claim(*found):
             return
         self._listener.found(inquest.evidence(case, found_after))
         if self._plan.excuse(*case.breach.key):

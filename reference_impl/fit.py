@@ -137,26 +137,32 @@ class Fit:
             if rule.topology_key not in node.labels:
                 yield Obstacle(Blocker.SPREAD, f"it has no label {rule.topology_key}")
                 continue
-            counts = self.spread_counts(pod, rule, world)
-            least = min(counts.values()) if len(counts) >= rule.min_domains else 0
-            own = int(self.spread_selects(pod, rule, pod))
-            skew = counts[node.labels[rule.topology_key]] + own - least
-            if skew > rule.max_skew:
+            skews = [self.skew(pod, rule, node, world)]
+            if leaving := [other for other in world.pods if other.terminating]:
+                # The API does not say whether terminating pods count.
+                skews.append(self.skew(pod, rule, node, world.without(leaving)))
+            if max(skews) > rule.max_skew:
+                # By the API an empty selector counts every pod; kube-scheduler counts none.
+                empty = rule.selector is not None and rule.selector.empty
                 yield Obstacle(
                     Blocker.SPREAD,
-                    f"the skew over {rule.topology_key} would be {skew}",
-                    # By the API an empty selector counts every pod; kube-scheduler counts none.
-                    disputed=rule.selector is not None and rule.selector.empty,
+                    f"the skew over {rule.topology_key} would be {max(skews)}",
+                    disputed=empty or min(skews) <= rule.max_skew,
                 )
 
+    def skew(self, pod: Pod, rule: Spread, node: Node, world: World) -> int:
+        counts = self.spread_counts(pod, rule, world)
+        least = min(counts.values()) if len(counts) >= rule.min_domains else 0
+        own = int(self.spread_selects(pod, rule, pod))
+        return counts[node.labels[rule.topology_key]] + own - least
+
     def spread_counts(self, pod: Pod, rule: Spread, world: World) -> Counter[str]:
-        """The selected pods in each eligible domain. Terminating pods do not count."""
+        """The selected pods in each eligible domain."""
         counts: Counter[str] = Counter()
         for node in world.nodes:
             if self.spreads_over(pod, rule, node):
                 counts[node.labels[rule.topology_key]] += sum(
-                    not other.terminating and self.spread_selects(pod, rule, other)
-                    for other in world.pods_on(node.name)
+                    self.spread_selects(pod, rule, other) for other in world.pods_on(node.name)
                 )
         return counts
 

@@ -1,15 +1,19 @@
 """What Hypothesis draws: the outline of an example. No draw depends on what the subject did."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from strategies.episodes import Interlude
+from strategies import episodes
+from strategies.director import Director
+from strategies.episodes import Interlude, Steps
 from strategies.features import Feature, Features
 from strategies.steps import Fate, Write
 
 T = TypeVar("T")
+Episode = Callable[[Director], Steps]
 
 # The features that shape pods and budgets. The others only decide what is judged.
 _OPTIONAL = (
@@ -53,7 +57,6 @@ def interludes(lengths: Mapping[int, int], **emphasis: int) -> st.SearchStrategy
 
 
 seeds = st.integers(0, 2**32)
-chances = st.booleans()
 node_counts = weighted({1: 3, 2: 5, 3: 2, 4: 1})
 
 _BIND_FATES: dict[Fate | None, int] = {
@@ -69,3 +72,30 @@ _WRITES: dict[Write, int] = {"removal": 3, "status": 2}
 _FATES: dict[Fate, int] = {"fail": 4, "pass": 3, "apply-then-fail": 2, "throttle": 1}
 _faults = st.tuples(weighted(_WRITES), weighted(_FATES), st.booleans())
 preemption_faults = st.booleans().flatmap(lambda fault: _faults if fault else st.none())
+
+
+def _episode(
+    play: Callable[..., Steps], **outline: st.SearchStrategy[object]
+) -> st.SearchStrategy[Episode]:
+    return st.builds(partial, st.just(play), **outline)
+
+
+_assumptions = _episode(
+    episodes.assume,
+    between=interludes({0: 1, 1: 5, 2: 4, 3: 1}, update=26, delete=5),
+    fate=bind_fates,
+    then=interludes({0: 2, 1: 1}, update=10),
+)
+_blockages = _episode(episodes.block_and_unblock, between=interludes({0: 7, 1: 2, 2: 1}))
+_preemptions = _episode(
+    episodes.preempt,
+    fault=preemption_faults,
+    between=interludes({0: 3, 1: 5, 2: 2}, squeeze=14, recycle=6),
+)
+_disturbances = _episode(episodes.interludes, kinds=interludes({1: 1, 2: 2}, lag=8, restart=6))
+
+
+def scheduler_episodes(features: Features) -> st.SearchStrategy[Episode]:
+    preemptions = 5 if Feature.PREEMPTION in features else 0
+    kinds = {_assumptions: 7, _blockages: 6, _preemptions: preemptions, _disturbances: 2}
+    return weighted(kinds).flatmap(lambda kind: kind)

@@ -10,6 +10,7 @@ class Feature(StrEnum):
     RETRIES_BINDS = "retries-binds"
     WORKS_WHILE_HELD = "works-while-held"
     PREEMPTION = "preemption"
+    PREEMPTS_ANY_POD = "preempts-any-pod"
     MINIMAL_VICTIMS = "minimal-victims"
     CHEAPEST_VICTIMS = "cheapest-victims"
     NOMINATION = "nomination"
@@ -39,6 +40,9 @@ _PROMISES = {
     Feature.RETRIES_BINDS: "A pod whose bind failed is scheduled again.",
     Feature.WORKS_WHILE_HELD: "A bind that is in flight does not hold up other pods.",
     Feature.PREEMPTION: "A pod that does not fit removes pods of strictly lower priority.",
+    Feature.PREEMPTS_ANY_POD: (
+        "Preemption also removes other schedulers' pods, and pods that are not running."
+    ),
     Feature.MINIMAL_VICTIMS: "Preemption removes no pod that could have been spared.",
     Feature.CHEAPEST_VICTIMS: (
         "Preemption picks the node with the fewest budget violations, then the lowest victims."

@@ -23,11 +23,14 @@ def shaped(dice: Dice, features: Features, demand: Demand, guaranteed: bool = Fa
 
     spec = PodSpec()
     if Feature.POD_SHAPES in features and dice.chance(0.35):
-        if dice.chance(0.25) and demand.get("cpu", 0) > 100:
-            spec = replace(spec, overhead={"cpu": "100m"})
-            demand = {**demand, "cpu": demand["cpu"] - 100}
+        if dice.chance(0.3) and (cpu := demand.get("cpu", 0)) >= 400:
+            # Each overhead needs a RuntimeClass of its own, so there are only a few.
+            overhead = max(each for each in (250, 1000) if each < cpu)
+            spec = replace(spec, overhead=_spelt({"cpu": overhead}))
+            demand = {**demand, "cpu": cpu - overhead}
         side, rest = _split(dice, demand) if dice.chance(0.6) else ({}, demand)
-        sidecars = [container(side, sidecar=True)] if side else []
+        sides = _split(dice, side) if dice.chance(0.2) else (side,)
+        sidecars = [container(each, sidecar=True) for each in sides if each]
         smaller = _split(dice, rest)[0]
         # The peak comes from an init container before the sidecar, one after it, or the rest.
         before, after, demand = dice.choice(
@@ -40,8 +43,8 @@ def shaped(dice: Dice, features: Features, demand: Demand, guaranteed: bool = Fa
 
 
 def _split(dice: Dice, demand: Demand) -> tuple[Demand, Demand]:
-    divisor = dice.choice((2, 2, 4))
-    first = {name: value // divisor for name, value in demand.items()}
+    quarters = dice.randint(1, 3)
+    first = {name: value * quarters // 4 for name, value in demand.items()}
     return first, {name: value - first[name] for name, value in demand.items()}
 
 

@@ -36,7 +36,6 @@ def node_change(old: Node | None, new: Node | None) -> str:
     if old is None or new is None:
         return "node-added" if new else "node-deleted"
     differences = {
-        "node-replaced": old.uid != new.uid,
         "node-relabelled": old.labels != new.labels,
         "taints-changed": old.taints != new.taints,
         "cordon-changed": old.cordoned != new.cordoned,

@@ -108,7 +108,7 @@ def _explained(error: ErrorDetails) -> str:
     where += ".".join(map(str, path)) + ": " if path else ""
     match error["type"]:
         case "unexpected_keyword_argument":
-            known = {field.name for kind in kinds for field in fields(kind)} - {path[-1]}
+            known = {field.name for kind in kinds for field in fields(kind)} - {"do", path[-1]}
             return f"{where}unknown key: {_suggestion(str(path[-1]), known) or 'remove it'}"
         case "union_tag_invalid":
             tag = error["ctx"]["tag"]

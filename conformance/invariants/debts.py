@@ -80,8 +80,14 @@ def _debt(pod: Pod, world: World, features: Features) -> Debt | None:
     if Feature.PREEMPTION not in features or not pod.spec.may_preempt:
         return None
     # A preemptor may wait for any pod that is on its way out, whoever removed it.
-    if any(other.terminating and other.priority < pod.priority for other, _ in world.placed):
+    if any(other.terminating and other.priority < pod.priority for other in world.pods):
         return None
+    if Feature.PREEMPTS_ANY_POD not in features:
+        world = world.with_pods(
+            replace(other, spec=replace(other.spec, priority=pod.priority))
+            for other in world.pods
+            if other.charged and (other.scheduler != OWN or other.phase != "Running")
+        )
     for node in world.nodes:
         if PREEMPTION.helps(pod, node, world):
             return Debt(pod, node.name, preempts=True)

@@ -15,12 +15,14 @@ _STUCK = (
     "`BLOCKER/CHANGE`: what kept the pod off the node at its last attempt (a constraint of "
     "`constraints-hold`, `resources`, `pod-count`, `nomination` or `gate`; for a new node, those "
     "of the other nodes, joined by `+`), and what lifted that (`pod-deleted`, `pod-finished`, "
-    "`pod-terminating`, `pod-relabelled`, `pod-bound`, `pod-bound-elsewhere`, `bind-failed`, "
-    "`node-added`, `node-deleted`, `node-replaced`, `node-relabelled`, `node-resized`, "
-    "`taints-changed`, `cordon-changed`, `own-labels-changed`, `own-tolerations-changed`, "
-    "`gate-lifted`). Otherwise `after-failed-bind`, `after-failed-removal`, "
-    f"`after-failed-victim-mark`, `never-blocked`, `{causes.HAUNTED}` if counting such a pod "
-    f"explains it, or {causes.REUSED}."
+    "`pod-terminating`, `pod-relabelled`, `pod-bound`, `bind-failed`, `node-added`, "
+    "`node-deleted`, `node-relabelled`, `node-resized`, `taints-changed`, `cordon-changed`, "
+    "`own-labels-changed`, `own-tolerations-changed`, `gate-lifted`). Between the two may stand "
+    "a form of the constraint: `first-of-group` (it attracts only itself), `namespace-selector`, "
+    "`several-terms`, `match-label-keys` or `node-policy` (its spread honours its node affinity). "
+    "Otherwise `pod-bound-elsewhere` (another client bound an assumed pod that was in the way), "
+    "`after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, `never-blocked`, "
+    f"`{causes.HAUNTED}` if counting such a pod explains it, or {causes.REUSED}."
 )
 _VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
 
@@ -31,7 +33,7 @@ def charge(history: History, position: int, debt: Debt) -> tuple[str, str]:
     if any(at < position for at, _ in history.each(Probed)):
         return "no-phantom-usage", causes.reused_name(line, position) or _phantom(line, debt.node)
     cause = causes.stuck(line, position, debt, history.features)
-    if cause.endswith(_VOIDED):
+    if cause.startswith("nomination/") and any(change in cause for change in _VOIDED):
         return "nomination-released", cause
     return "preemptor-progresses" if debt.preempts else "fits-gets-bound", cause
 
@@ -115,7 +117,8 @@ def no_phantom_usage(history: History) -> Iterator[Outcome]:
     area="preemption",
     promised_by="Kubernetes docs, Pod Priority and Preemption: if removing lower-priority pods "
     "from a node lets a pending pod be scheduled there, they are evicted.",
-    causes="As for `fits-gets-bound`, with the lower priorities left out of account.",
+    causes="As for `fits-gets-bound`, with the lower priorities left out of account. "
+    "`behind-victims/BLOCKER/CHANGE` if, with them there, another kind of blocker came first.",
     machines=("scheduler", "preemption"),
     needs=(Feature.PREEMPTION,),
 )
@@ -134,8 +137,9 @@ def preemptor_progresses(history: History) -> Iterator[Outcome]:
     area="preemption",
     promised_by="Kubernetes docs, Pod Priority and Preemption: nominatedNodeName tracks the room "
     "reserved for a pending pod, so the reservation ends with the nomination.",
-    causes="`BLOCKER/CHANGE` as for `fits-gets-bound`, where the change is `nominee-deleted`, "
-    "`nominee-bound` (to another node) or `nomination-withdrawn`.",
+    causes="`nomination/CHANGE/BLOCKER`: `nominee-deleted`, `nominee-bound` (to another node) or "
+    "`nomination-withdrawn`, and how the nominee was in the way; `nomination/unwritten/CHANGE` "
+    "if the write of the nomination had failed.",
     needs=(Feature.PREEMPTION, Feature.NOMINATION),
 )
 def nomination_released(history: History) -> Iterator[Outcome]:

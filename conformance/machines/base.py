@@ -79,7 +79,8 @@ class Machine:
     """`rules` is run for `episodes` rules an example, not counting `@initialize`.
 
     `driver` starts the subject, and raises SubjectError unless it does one plain job. `weight` is
-    the machine's share of a run's time.
+    the machine's share of a run's time, and `needs` are the features without which it can judge
+    nothing.
     """
 
     name: str
@@ -89,3 +90,4 @@ class Machine:
     episodes: int
     survey: Callable[[History], Survey] = lambda history: Survey()
     weight: float = 1.0
+    needs: Features = frozenset()

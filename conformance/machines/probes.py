@@ -9,8 +9,8 @@ from strategies.steps import CreatePod
 _ANY_TAINT = (Toleration(exists=True),)
 
 
-def exact_fits(world: World, nodes: set[str]) -> list[CreatePod]:
-    """For each of the nodes, a pod that takes all of its free room, if such a pod may go there."""
+def exact_fits(world: World) -> list[CreatePod]:
+    """For each node, a pod that takes all of its free room, if such a pod may go there."""
     probes = []
     for node in world.nodes:
         free = FIT.free(node, world)
@@ -19,14 +19,14 @@ def exact_fits(world: World, nodes: set[str]) -> list[CreatePod]:
         }
         container = Container(room, {GPU: room[GPU]} if GPU in room else {})
         probe = _probe(f"probe-{node.name}", container, {HOSTNAME: node.name}, world)
-        if node.name in nodes and room and FIT.fits(probe.made(), node, world):
+        if room and FIT.fits(probe.made(), node, world):
             probes.append(probe)
     return probes
 
 
-def one_more(world: World, node: str) -> CreatePod:
-    """The smallest pod, for a node that an exact fit has just filled."""
-    return _probe("probe-more", Container({"cpu": "10m"}), {HOSTNAME: node}, world)
+def one_more(world: World) -> CreatePod:
+    """The smallest pod, which finds no room once the exact fits are bound."""
+    return _probe("probe-more", Container({"cpu": "10m"}), {}, world)
 
 
 def _probe(name: str, container: Container, pin: dict[str, str], world: World) -> CreatePod:

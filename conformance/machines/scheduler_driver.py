@@ -5,8 +5,7 @@ from typing import cast
 
 from conformance.errors import SubjectError
 from conformance.history import History
-from conformance.history.calls import Bind
-from conformance.history.entries import Ended, Probed, Restarted, Stepped, Stored
+from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.debts import with_assumptions
 from conformance.machines import probes
@@ -211,17 +210,14 @@ class SchedulerDriver:
         if self._undigested:
             self._barrier()
         self._reap()
-        used = {each.call.node for each in timeline(history).exchanges(Bind)}
-        used |= {each.pod.node or "" for _, each in history.each(Stored) if each.pod}
-        if self.over or not (exact := probes.exact_fits(self._lane.mirror.world(), used)):
+        if self.over or not (exact := probes.exact_fits(self._lane.mirror.world())):
             return
         self._lane.record(Probed())
         for probe in exact:
             self._act(probe)
         self._pacer.settle()
         if not self.over:
-            node = exact[len(history.steps()) % len(exact)].pod.removeprefix("probe-")
-            since, more = len(history.entries), probes.one_more(self._lane.mirror.world(), node)
+            since, more = len(history.entries), probes.one_more(self._lane.mirror.world())
             self._act(more)
             self._react(more, since)
 

@@ -47,6 +47,7 @@ class Proxy:
         }
         self.scoped = {*RESOURCES.values(), "priorityclasses"}
         self.refused: deque[Refused] = deque(maxlen=200)
+        self.watched: set[str] = set()
         self.port = 0
         self._recorder = recorder
         self._token = secrets.token_urlsafe(32)
@@ -98,6 +99,7 @@ class Proxy:
             watching = where.watch or query.pop("watch", "").lower() in ("1", "true")
             if watching:
                 query["watch"] = "true"
+                self.watched.add(request.path)
             tap = None
             if where.resource in self.scoped and not where.name:
                 own = f"{LANE_LABEL}={self._recorder.names.lane}"

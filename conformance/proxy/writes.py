@@ -122,7 +122,7 @@ class Writes:
     async def _conclude(
         self, number: int, decided: Awaitable[Fate | None], send: Callable[[], Awaitable[Answer]]
     ) -> Answer:
-        history = self._recorder.history
+        history, names = self._recorder.history, self._recorder.names
         fate = await decided
         real = await send() if fate in ("pass", "apply-then-fail") else None
         # Where the apiserver refuses a write, the subject hears that, whatever was planned.
@@ -137,7 +137,7 @@ class Writes:
                     status=answer.status if fate else 0,
                     applied=real is not None and real.ok,
                     fate=fate or "fail",
-                    message=answer.message if fate == "pass" else "",
+                    message=answer.message.replace(names.real(""), "") if fate == "pass" else "",
                     version=_version(real),
                 )
             )

@@ -147,7 +147,7 @@ class TestNominationReleased:
 
     def test_a_deleted_nominee_that_still_holds_room_fails(self):
         script = nominated().do(DeletePod("high")).expire()
-        assert script.breach == ("nomination-released", "nomination/nominee-deleted")
+        assert script.breach == ("nomination-released", "nomination/nominee-deleted/resources")
 
     def test_it_is_not_judged_without_the_feature(self):
         assert nominated(Feature.NOMINATION).do(DeletePod("high")).expire().breach is None
