@@ -35,7 +35,7 @@ class Case:
 class Inquest:
     def __init__(self, setting: Setting, machine: Machine, driver: Driver) -> None:
         self._setting = setting
-        self._machine = machine
+        self.machine = machine
         self._driver = driver
 
     def run(self, steps: Steps, patience: float = 1.0, fresh: bool = True) -> Judgement:
@@ -68,9 +68,9 @@ class Inquest:
                 return Case(found, self._driver.log(), 1, attempt)
         return None if timed else Case(case.breach, case.log, 0, TRIES)
 
-    def reduce(self, case: Case) -> Case:
+    def reduce(self, case: Case, seconds: float) -> Case:
         """The shortest trace found in time, if it fails as surely as the one that it came from."""
-        key, end = case.breach.key, time.monotonic() + REDUCTION_SECONDS
+        key, end = case.breach.key, time.monotonic() + seconds
 
         def fails(steps: Steps) -> Breach | None:
             found = self._attempt(steps, REDUCING, fresh=False)
@@ -91,7 +91,7 @@ class Inquest:
         breach, violation = case.breach, case.breach.violation
         trace = Trace(
             tuple(steps_of(breach)),
-            self._machine.name,
+            self.machine.name,
             self._setting.target.spec,
             tuple(sorted(breach.history.features)),
             *breach.key,
@@ -99,7 +99,7 @@ class Inquest:
         finding = Finding(
             invariant=breach.invariant,
             cause=violation.cause,
-            level=self._machine.level,
+            level=self.machine.level,
             steps=len(trace.steps),
             reproduced=Reproduced(failed=case.failed, of=case.of),
             found_after=round(found_after, 1),

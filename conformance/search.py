@@ -1,6 +1,7 @@
 """One lane's search: replay the corpus, generate examples, and follow up each new breach."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ from conformance.errors import HarnessError
 from conformance.examples import Batch
 from conformance.history import History
 from conformance.history.recorder import AbandonedError
-from conformance.inquest import TRIES, Case, Inquest
+from conformance.inquest import REDUCTION_SECONDS, TRIES, Case, Inquest
 from conformance.invariants.catalogue import Breach, judge
 from conformance.lane import Lane, open_lane
 from conformance.machines.base import Machine, Setting
@@ -28,6 +29,8 @@ from strategies.trace import Trace
 
 # With several machines, a lane stays with one for this many seconds, times its weight.
 _TURN = 2.0
+# How long a lane may go on reducing once its search is over.
+_CLOSING_SECONDS = 240.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def search(
         if plan.machines is None or each.name in plan.machines
     ]
     machines = [each for each in machines if each.needs <= plan.features] or machines
-    with open_lane(endpoint, plan.run) as lane, suppress(AbandonedError):
+    with open_lane(endpoint, plan.run) as lane:
         _Search(lane, target, plan, board, listener).run(machines)
 
 
@@ -118,6 +121,8 @@ class _Search:
         self._tally: Tally | None = None
         self._level = ""
         self._generating = False
+        self._unreduced: list[tuple[Machine, Case, float]] = []
+        self._reducing = 0.0
 
     @property
     def tally(self) -> Tally:
@@ -126,6 +131,16 @@ class _Search:
         return self._tally
 
     def run(self, machines: Sequence[Machine]) -> None:
+        with suppress(AbandonedError):
+            self._search(machines)
+        self._heed(lambda: False)
+        with suppress(HarnessError):
+            self._lane.clear()
+        share = min(REDUCTION_SECONDS, _CLOSING_SECONDS / max(len(self._unreduced), 1))
+        while self._unreduced:
+            self._reduce_one(share)
+
+    def _search(self, machines: Sequence[Machine]) -> None:
         self._heed(lambda: self._board.stopped)
         for trace in self._plan.corpus:
             for machine in (each for each in machines if each.name == trace.machine):
@@ -134,6 +149,8 @@ class _Search:
         while self._tally is None or self._wanted():
             self._take_turn(machines[turn % len(machines)], alone=len(machines) == 1)
             turn += 1
+            if self._reduction_is_due():
+                self._reduce_one(REDUCTION_SECONDS)
 
     def _heed(self, abandoned: Callable[[], bool]) -> None:
         self._lane.recorder.abandoned = abandoned
@@ -174,7 +191,8 @@ class _Search:
             end = self.tally.elapsed + _TURN * machine.weight
 
             def wanted() -> bool:
-                self._generating = self._wanted() and (alone or self.tally.elapsed < end)
+                stays = (alone or self.tally.elapsed < end) and not self._reduction_is_due()
+                self._generating = stays and self._wanted()
                 return self._generating
 
             def ended(steps: int, error: Exception | None) -> None:
@@ -228,10 +246,23 @@ class _Search:
         if (found := self._topic(*case.breach.key)) != topic and not board.claim(*found):
             return
         self._listener.found(inquest.evidence(case, found_after))
-        if self._plan.excuse(*case.breach.key):
-            return
-        if self._plan.fail_fast:
-            board.stop()
+        if not self._plan.excuse(*case.breach.key):
+            self._unreduced.append((inquest.machine, case, found_after))
+            if self._plan.fail_fast:
+                board.stop()
+
+    def _reduction_is_due(self) -> bool:
+        """Reduction takes at most a third of a lane's search. What is left waits for its end."""
+        return bool(self._unreduced) and self._reducing + REDUCTION_SECONDS < self.tally.elapsed / 3
+
+    def _reduce_one(self, seconds: float) -> None:
+        machine, case, found_after = self._unreduced.pop(0)
+        setting = replace(self._setting, features=case.breach.history.features)
+        began = time.monotonic()
         self._heed(lambda: False)
-        self._listener.found(inquest.evidence(inquest.count(inquest.reduce(case)), found_after))
-        self._heed(lambda: board.stopped)
+        with _driving(machine, setting) as driver:
+            inquest = Inquest(setting, machine, driver)
+            reduced = inquest.count(inquest.reduce(case, seconds))
+            self._listener.found(inquest.evidence(reduced, found_after))
+        self._heed(lambda: self._board.stopped)
+        self._reducing += time.monotonic() - began

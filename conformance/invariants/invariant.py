@@ -39,7 +39,10 @@ Check = Callable[[History], Iterator[Outcome]]
 
 @dataclass(frozen=True)
 class Invariant:
-    """`machines` are those whose histories it judges; `causes` documents the labels it gives."""
+    """`machines` are those whose histories it judges; `causes` documents the labels it gives.
+
+    Breaking a `harmless` one changes nothing in the cluster, so what follows can still be judged.
+    """
 
     id: str
     area: Area
@@ -49,6 +52,7 @@ class Invariant:
     machines: tuple[str, ...]
     needs: Features
     check: Check
+    harmless: bool = False
 
     def applies(self, machine: str, features: Features) -> bool:
         return machine in self.machines and self.needs <= features
@@ -62,13 +66,14 @@ def invariant(
     causes: str,
     machines: tuple[str, ...] = ("scheduler",),
     needs: tuple[Feature, ...] = (),
+    harmless: bool = False,
 ) -> Callable[[Check], Invariant]:
     """Turn a check into an invariant. Its docstring's first paragraph is the guarantee."""
 
     def define(check: Check) -> Invariant:
         guarantee = " ".join(cleandoc(check.__doc__ or "").split("\n\n")[0].split())
         return Invariant(
-            id, area, guarantee, promised_by, causes, machines, frozenset(needs), check
+            id, area, guarantee, promised_by, causes, machines, frozenset(needs), check, harmless
         )
 
     return define

@@ -157,7 +157,8 @@ class Pacer:
         history = self._lane.history
         judged = {each.id for each in applicable(history)}
         charges = [charge(history, self._known[0], debt) for debt in self._known[1]]
-        return judge(history).breach is not None or all(
+        breach = judge(history).breach
+        return (breach is not None and not breach.harmless) or all(
             invariant not in judged or self._setting.moot(invariant, cause)
             for invariant, cause in charges
         )
