@@ -105,7 +105,7 @@ class SetLimits(Step):
 
 @dataclass(frozen=True)
 class Evict(Step):
-    """Applies to a pod that takes room, is not terminating, and is not being evicted already."""
+    """Applies to one of the subject's pods on a live node, unless it is on its way out already."""
 
     pod: str
     reason: str = "preempted"

@@ -10,7 +10,7 @@ from strategies.component_steps import Evict, Shutdown
 from strategies.director import MOST_PODS, Director
 from strategies.episodes import Interludes, Steps
 from strategies.features import Feature
-from strategies.steps import OWN, Fate, Intercept, Release, SetBudget, SetPhase
+from strategies.steps import OWN, Fate, Intercept, PlacePod, Release, SetBudget, SetPhase
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ def volley(
     held = [hold.pod for hold in director.scene.holds()]
     if held:
         yield from episodes.interludes(director, between, held)
+        yield from _start_namesakes(director, [pod for pod in pods if pod.name in held])
     if shutdown == "during":
         yield Shutdown()
     fates = [(pod.name, shot.fate) for shot, pod in zip(shots, pods, strict=False) if shot.held]
@@ -56,8 +57,17 @@ def volley(
 
 
 def _evictable(director: Director) -> list[Pod]:
-    pods = director.scene.world().pods
-    return [pod for pod in pods if pod.charged and pod.scheduler == OWN and not pod.terminating]
+    placed = director.scene.world().placed
+    return [pod for pod, _ in placed if pod.scheduler == OWN and not pod.terminating]
+
+
+def _start_namesakes(director: Director, pods: Sequence[Pod]) -> Steps:
+    """For a Pending pod, the apiserver tries a failed UID precondition again for ten seconds."""
+    for old in pods:
+        new = director.scene.world().pod(old.name)
+        if new and new.uid != old.uid and old.node:
+            yield PlacePod(new.name, old.node)
+            yield SetPhase(new.name)
 
 
 def _resident(director: Director, running: bool) -> Steps:

@@ -14,6 +14,7 @@ def contest(
     director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
 ) -> Steps:
     """A pod needs room that others have."""
+    yield from _bystanders(director)
     yield from _scheduled(director, episodes.preempt(director, fault, between))
     yield from _aftermath(director)
 
@@ -28,10 +29,24 @@ def blockade(director: Director) -> Steps:
         return
     setup, pod = planned
     # Those that keep it out have its own priority.
-    priority = dice.choice([each for each in PRIORITIES if each >= pod.spec.priority][:3])
+    higher = [each for each in PRIORITIES if each > pod.spec.priority]
+    priority = dice.choice(higher) if higher and dice.chance(0.6) else pod.spec.priority
     spec = replace(pod.spec, priority=priority, may_preempt=dice.chance(0.85))
     yield from _scheduled(director, iter([*setup, replace(pod, spec=spec)]))
     yield from _aftermath(director)
+
+
+def _bystanders(director: Director) -> Steps:
+    """Pods of odd sizes and priorities, some of which a good choice of victims spares."""
+    dice = director.dice
+    for _ in range(dice.weighted({0: 3, 1: 2, 2: 2})):
+        world = director.scene.world()
+        if world.nodes and len(world.pods) < MOST_PODS // 2:
+            node = dice.choice(world.nodes)
+            room = max(FIT.free(node, world)["cpu"], 0)
+            pod = director.pod(world, {"cpu": room // dice.choice((2, 4, 4, 10))})
+            spec = replace(pod.spec, priority=dice.choice(PRIORITIES[:-1]))
+            yield director.resident(replace(pod, spec=spec), node)
 
 
 def _scheduled(director: Director, steps: Steps) -> Steps:

@@ -8,6 +8,12 @@ from conformance.history.entry import Entry
 from reference_impl.objects import Node, Pod, Uid
 
 Via = Literal["watch", "list", "relist", "resync"]
+_ORIGINS = {
+    "watch": "",
+    "list": ", from the first list",
+    "relist": ", from the relist",
+    "resync": ", unchanged",
+}
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,10 @@ class Informed(Entry):
     @property
     def remark(self) -> str:
         told = self.pod or self.node
-        if told is None or self.via == "resync":
-            return ""
+        assert told
         pod = self.pod
         state = f" ({pod.phase}, on {pod.node or 'no node'})" if pod else ""
-        origin = {"list": ", from the first list", "relist": ", from the relist"}.get(self.via, "")
-        return f"the cache is told: {self.change} {told.name}{state}{origin}"
+        return f"informer: {self.change} {told.name}{state}{_ORIGINS[self.via]}"
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,15 @@ class Acknowledged(Entry):
 
 @dataclass(frozen=True)
 class Forgot(Entry):
+    """`leftover` names a pod that no step forgot: it was still assumed when the steps were over."""
+
     uid: Uid
+    leftover: str | None = None
     kind: Literal["forgot"] = "forgot"
+
+    @property
+    def remark(self) -> str:
+        return f"at the end, {self.leftover} is forgotten" if self.leftover else ""
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,18 @@ class CacheSeen(Entry):
     nodes: Mapping[str, Charges]
     modified: tuple[Modified, ...] = ()
     kind: Literal["cache-seen"] = "cache-seen"
+
+
+@dataclass(frozen=True)
+class Asked(Entry):
+    """After the last step, the machine asks the preemptor for room that a pod is still owed."""
+
+    pod: str
+    kind: Literal["asked"] = "asked"
+
+    @property
+    def remark(self) -> str:
+        return f"at the end, room is asked for {self.pod}"
 
 
 @dataclass(frozen=True)
@@ -151,6 +174,7 @@ ComponentEntry = (
     | Acknowledged
     | Forgot
     | CacheSeen
+    | Asked
     | Returned
     | Limited
     | EvictCalled

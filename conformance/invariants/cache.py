@@ -52,7 +52,10 @@ def update_keeps_assumption(history: History) -> Iterator[Outcome]:
     area="cache",
     machines=_CACHE,
     promised_by="kube-scheduler's cache: ForgetPod removes an assumed pod. YUNIKORN-3355.",
-    causes="`kept` by the forget itself, or `put-back/` and the later call that did it.",
+    causes=(
+        "`kept` by the forget itself, `kept/node-returned` if the pod's node was deleted and added "
+        "again while it was assumed, or `put-back/` and the later call that did it."
+    ),
 )
 def forget_reverts(history: History) -> Iterator[Outcome]:
     """A forgotten pod is on no node, and no later update puts it back."""
@@ -61,7 +64,8 @@ def forget_reverts(history: History) -> Iterator[Outcome]:
             if expected.stage != "forgotten":
                 continue
             if moment.misplaced(expected):
-                cause = "kept" if moment.after == "forget" else f"put-back/{moment.after}"
+                kept = "kept/node-returned" if expected.orphaned else "kept"
+                cause = kept if moment.after == "forget" else f"put-back/{moment.after}"
                 yield _wrong_place(moment, expected, cause)
             elif expected.allowed == NOWHERE:
                 yield Held(moment.position)
@@ -126,7 +130,7 @@ def matches_apiserver(history: History) -> Iterator[Outcome]:
         wrong = next(_leftovers(moment), None)
         if wrong:
             yield wrong
-        elif moment.nodes and any(each.pod.node for each in moment.pods.values()):
+        elif moment.nodes and any(each.pod.node or each.ended for each in moment.pods.values()):
             yield Held(moment.position)
 
 

@@ -26,13 +26,17 @@ NOWHERE: frozenset[str | None] = frozenset({None})
 
 @dataclass(frozen=True)
 class Expected:
-    """`lingers` says that a cache may still call a bound pod assumed."""
+    """`lingers` says that a cache may still call a bound pod assumed.
+
+    `orphaned` says that the node of its latest assumption has been deleted since.
+    """
 
     pod: Pod
     stage: Stage = "waiting"
     allowed: frozenset[str | None] = NOWHERE
     lingers: bool = False
     acknowledged: bool = False
+    orphaned: bool = False
 
     @property
     def ended(self) -> bool:
@@ -119,7 +123,10 @@ class _Replay:
     def _assumed(self, entry: Assumed) -> None:
         self.call, was = entry, self.pods[entry.uid]
         kept = was.allowed if was.stage == "assumed" else was.allowed - NOWHERE
-        self._set(was, stage="assumed", allowed=kept | {entry.node}, lingers=True)
+        orphaned = was.orphaned and was.stage == "assumed"
+        self._set(
+            was, stage="assumed", allowed=kept | {entry.node}, lingers=True, orphaned=orphaned
+        )
 
     @apply.register
     def _acknowledged(self, entry: Acknowledged) -> None:
@@ -144,7 +151,7 @@ class _Replay:
         if deleted or old.uid != node.uid:
             for each in list(self.pods.values()):
                 if each.stage == "assumed" and node.name in each.allowed:
-                    self._set(each, allowed=each.allowed | NOWHERE)
+                    self._set(each, allowed=each.allowed | NOWHERE, orphaned=True)
 
     def _pod(self, pod: Pod) -> None:
         namesake = self._told.get(pod.name, pod)

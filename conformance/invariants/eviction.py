@@ -19,10 +19,11 @@ _COMPONENT = ("eviction",)
     area="eviction",
     machines=("eviction", "scheduler", "evictor"),
     needs=(Feature.EVICTION_EVENTS,),
+    harmless=True,
     promised_by="An Event reports what has happened, and operators alert on it. volcano#5225.",
     causes=(
         "The state of the pod's removal when the event came: `not-made` yet, still `pending`, or "
-        "`failed`."
+        "`failed`. The first two get `/then-failed` if that removal went on to fail."
     ),
 )
 def event_after_success(history: History) -> Iterator[Outcome]:
@@ -42,12 +43,23 @@ def event_after_success(history: History) -> Iterator[Outcome]:
             cause, state = "pending", "its removal had not been answered"
         else:
             cause, state = "failed", f"its removal had ended with {last.status or 'no answer'}"
+        coming = (w for w in record.writes if w.call.pod == event.pod and w.answered > position)
+        outcome = next((write for write in coming if write.removes or write.status >= 500), None)
+        if cause != "failed" and outcome and outcome.status >= 400 and not _took_effect(outcome):
+            cause += "/then-failed"
+            state += f", and the call to {outcome.call} then ended with {outcome.status}"
+            # The steps that made it fail belong to the finding.
+            position = outcome.answered
         yield Violation(
             position,
             cause,
             f"{event.pod} is announced as evicted only once it is",
             f"the event {event.reason} came when {state}",
         )
+
+
+def _took_effect(write: Write) -> bool:
+    return write.applied or write.found_gone
 
 
 def _could_justify(history: History, write: Write, position: int) -> bool:
@@ -140,7 +152,7 @@ def failed_eviction_rolls_back(history: History) -> Iterator[Outcome]:
                 for at, entry in stored
                 if at < position and entry.object.uid == uid
             )
-            took_effect = any(w.applied or w.found_gone or not w.answer for w in request.removals)
+            took_effect = any(_took_effect(w) or not w.answer for w in request.removals)
             if leaving or took_effect or request.returned > position:
                 continue
             if uid in seen.releasing:

@@ -77,7 +77,7 @@ class CacheDriver(AdaptedDriver):
         self._flow()
         for each in self._assumptions:
             if each.open:
-                self._forget(each)
+                self._forget(each, leftover=each.pod.name)
 
     def _action(self, step: Step) -> Action | None:
         if isinstance(step, steps.Change):
@@ -173,9 +173,9 @@ class CacheDriver(AdaptedDriver):
                 self._lane.record(Acknowledged(pod.uid))
             self._flow()
 
-    def _forget(self, assumption: _Assumption) -> None:
+    def _forget(self, assumption: _Assumption, leftover: str | None = None) -> None:
         assumption.stage = "forgotten"
-        self._lane.record(Forgot(assumption.pod.uid))
+        self._lane.record(Forgot(assumption.pod.uid, leftover))
         self._call(
             "forget", {"pod": assumption.raw, "node": self._lane.names.real(assumption.node)}
         )

@@ -66,7 +66,7 @@ class PreemptionMachine(EpisodeMachine):
     @rule(
         fault=draws.preemption_faults,
         between=draws.interludes({0: 5, 1: 4, 2: 1}, recycle=12, lag=0, restart=0),
-        constrained=draws.weighted({False: 3, True: 1}),
+        constrained=draws.weighted({False: 2, True: 1}),
     )
     def preempt(
         self, fault: tuple[Write, Fate, bool] | None, between: Interludes, constrained: bool

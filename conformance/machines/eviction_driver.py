@@ -71,8 +71,9 @@ class EvictionDriver(WritingDriver):
             return None if self._stopped else self._recorded(step, self._shut_down)
         if not isinstance(step, Evict):
             return super()._action(step)
-        pod = self.world().pod(step.pod)
-        if not (pod and pod.charged and pod.scheduler == OWN):
+        world = self.world()
+        pod = world.pod(step.pod)
+        if not (pod and pod.charged and pod.scheduler == OWN and world.node(pod.node)):
             return None
         if pod.terminating or pod.name in self._calls:
             return None

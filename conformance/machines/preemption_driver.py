@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 
 from conformance.history.calls import Removal
-from conformance.history.component import Returned
+from conformance.history.component import Asked, Returned
 from conformance.history.entries import Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.debts import debts
@@ -46,6 +46,7 @@ class PreemptionDriver(WritingDriver):
             for name in owed:
                 # That ends one attempt's writes, where a step otherwise would.
                 self._lane.record(Waited(0))
+                self._lane.record(Asked(name))
                 self._attempt(name)
                 if self._removed() > before:
                     break

@@ -82,7 +82,10 @@ class WritingDriver(AdaptedDriver):
         held, quiet = self._lane.proxy.held, self._setting.target.timing.quiet * self._patience
         if not held():
             self._queued.discard(key)
-            self._lane.wait(lambda: at_rest() or held(), self._adapter.timeout)
+            if not self._lane.wait(lambda: at_rest() or held(), self._adapter.timeout):
+                # The time may have been the apiserver's.
+                self._lane.drain()
+                self._lane.wait(lambda: at_rest() or held(), quiet)
         return self._lane.wait(at_rest, quiet if held() and key not in self._queued else 0)
 
     def _mirrored(self, write: Exchange[Removal | StatusWrite]) -> bool:

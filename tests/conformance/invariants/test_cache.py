@@ -98,6 +98,9 @@ WRONG = {
     ("update-keeps-assumption", "resync"): [*ASSUMED, told("update", P, "resync"), seen()],
     ("forget-reverts", "kept"): [*FORGOTTEN, seen(a="u1")],
     ("forget-reverts", "put-back/pod-update"): [*FORGOTTEN, *both("update", TOUCHED), seen(a="u1")],
+    ("forget-reverts", "kept/node-returned"): [
+        *(*ASSUMED, *both("delete", A), *both("add", A), Forgot("u1"), seen(a="u1"))
+    ],
     ("forget-spares-bound", "released"): [*SEEN_RUNNING, Forgot("u1"), seen()],
     ("counted-once", "twice/pod-update"): [*RECOVERED, *both("update", RUNNING), seen(a="u1 u1")],
     ("counted-once", "twice/assume"): [*ASSUMED, Assumed("u1", "b"), seen(a="u1", b="u1")],

@@ -80,6 +80,8 @@ WRONG = {
     ("event-after-success", "pending", "scheduler"): [
         *(HELD, EVICTED, Stepped(Release("removal")), OK)
     ],
+    ("event-after-success", "not-made/then-failed", "scheduler"): [EVICTED, SENT, FAILED],
+    ("event-after-success", "pending/then-failed", "scheduler"): [SENT, EVICTED, FAILED],
     ("event-after-success", "failed", "evictor"): [SENT, FAILED, EVICTED],
     ("failure-is-reported", "error", "eviction"): [ASKED, SENT, FAILED, RETURNED],
     ("failure-is-reported", "refused", "eviction"): [
