@@ -42,6 +42,10 @@ class Breach:
     def key(self) -> Key:
         return self.invariant, self.violation.cause
 
+    @property
+    def harmless(self) -> bool:
+        return any(each.harmless for each in INVARIANTS if each.id == self.invariant)
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -55,12 +59,15 @@ def applicable(history: History) -> list[Invariant]:
 
 
 def judge(history: History) -> Judgement:
-    """Judging stops at the first violation: what follows one may only be its consequence."""
+    """Judging stops at the first violation: what follows one may only be its consequence.
+
+    A harmless one is the example's breach only if there is no other.
+    """
     outcomes = [
         (each.id, outcome) for each in applicable(history) for outcome in each.check(history)
     ]
     breaches = [Breach(id, each, history) for id, each in outcomes if isinstance(each, Violation)]
-    first = min(breaches, key=lambda breach: breach.violation.position, default=None)
-    end = first.violation.position if first else len(history.entries)
+    first = min(breaches, key=lambda each: (each.harmless, each.violation.position), default=None)
+    end = first.violation.position if first and not first.harmless else len(history.entries)
     exercised = frozenset(id for id, each in outcomes if each.position <= end)
     return Judgement(history, exercised, first)

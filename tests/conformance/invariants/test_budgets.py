@@ -3,12 +3,14 @@ from dataclasses import replace
 import pytest
 
 from conformance.history import History
-from conformance.history.calls import Removal
+from conformance.history.calls import Event, Removal
 from conformance.history.component import Limited
 from conformance.history.entries import Answered, Arrived, Stepped, Stored
 from conformance.invariants.budgets import budgets_hold
+from conformance.invariants.catalogue import judge
 from conformance.invariants.invariant import Held, Violation
 from reference_impl.objects import Budget, Pod, Selector
+from strategies.features import Feature
 from strategies.steps import SetBudget, SetPhase
 
 FIRST = Pod("p1", "u1", labels={"app": "a"}, node="n1", phase="Running")
@@ -53,3 +55,20 @@ def test_a_removal_past_the_budget_fails():
 )
 def test_a_removal_that_the_budget_does_not_guard_passes(changes):
     assert Violation not in outcomes(**changes)
+
+
+@pytest.mark.parametrize(
+    ("status", "broken"), [(200, "budgets-hold"), (429, "event-after-success")]
+)
+def test_an_early_event_hides_nothing_that_follows_it(status, broken):
+    entries = [
+        Stored("budgets", 1, budget=replace(ONE_MAY_GO, allowed=0)),
+        Stored("pods", 2, pod=FIRST),
+        Limited(),
+        Arrived(1, Event("p1", "Evict", means="evicted")),
+        Arrived(2, Removal("p1")),
+        Answered(2, status, applied=status == 200),
+    ]
+    judgement = judge(History(entries, "evictor", frozenset(Feature)))
+    assert judgement.breach.invariant == broken
+    assert "budgets-hold" in judgement.exercised
