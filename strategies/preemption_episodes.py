@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from reference_impl.fit import FIT, Blocker
 from strategies import aiming, constraints, episodes
+from strategies.close_calls import close_call
 from strategies.component_steps import Preempt
 from strategies.director import MOST_PODS, PRIORITIES, Director
 from strategies.episodes import Interludes, Steps
@@ -17,6 +18,14 @@ def contest(
     yield from _bystanders(director)
     yield from _scheduled(director, episodes.preempt(director, fault, between))
     yield from _aftermath(director)
+
+
+def choose(director: Director) -> Steps:
+    """A pod has a close call to make between nodes."""
+    if planned := close_call(director, director.scene.world()):
+        setup, pod = planned
+        yield from _scheduled(director, iter([*setup, pod]))
+        yield from _aftermath(director)
 
 
 def blockade(director: Director) -> Steps:

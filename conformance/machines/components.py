@@ -62,6 +62,12 @@ class PreemptionMachine(EpisodeMachine):
         example = self.example
         self.director = Director(example.dice(seed), features, example.driver, example.seen)
         self.play(episodes.opening(self.director, nodes))
+        if (
+            Feature.CHEAPEST_VICTIMS in features
+            and 1 < nodes < 4
+            and self.director.dice.chance(0.7)
+        ):
+            self.play(preemption_episodes.choose(self.director))
 
     @rule(
         fault=draws.preemption_faults,
@@ -114,6 +120,7 @@ PREEMPTION = Machine(
     PreemptionMachine,
     episodes=2,
     survey=surveys.preemption,
+    needs=frozenset({Feature.PREEMPTION}),
 )
 EVICTION = Machine(
     "eviction", "component", EvictionDriver, EvictionMachine, episodes=2, survey=surveys.eviction

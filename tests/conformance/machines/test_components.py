@@ -244,7 +244,7 @@ def test_an_evictor_may_queue_its_calls_behind_a_held_one(lane, other):
 
 
 def test_an_evictor_that_never_evicts_gets_no_verdict(lane, other):
-    with pytest.raises(SubjectError, match="made no call to evict a plain pod.*no owner"):
+    with pytest.raises(SubjectError, match=r"made no call to evict a plain pod.*no owner"):
         run(lane, other("idle"), "eviction", [])
 
 
