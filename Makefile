@@ -22,6 +22,7 @@ docs: $(VENV)/.installed
 
 nightly: $(VENV)/.installed-dev
 	$(BIN)/python tests/nightly/flaws.py
+	$(BIN)/pytest -n 2 tests/nightly/components.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

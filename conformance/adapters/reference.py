@@ -89,6 +89,8 @@ class ReferenceEvictor:
         with self._lock:
             self._lines[pod.uid] = Line(self._kubeconfig)
             effects = self._evictor.evict(pod, reason)
+        if not effects:
+            raise WriteFailed("refused: a limit is reached, or the evictor has shut down")
         self._perform(effects)
 
     def shutdown(self) -> None:

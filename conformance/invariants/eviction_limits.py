@@ -30,7 +30,7 @@ def limits_hold(history: History) -> Iterator[Outcome]:
     cut_off = {id(write) for each in record.requests if each.cut_off for write in each.writes}
     runs = list(history.each(Limited))
     for (start, limits), end in zip(runs, [*(at for at, _ in runs[1:]), NEVER], strict=False):
-        writes = [write for write in record.writes if start < write.position < end]
+        writes = [write for write in record.writes if start < write.asked < end]
         writes.sort(key=lambda write: write.answered)
         yield from _within(limits, [write for write in writes if write.acknowledged])
         for position, seen in history.each(EvictorSeen):

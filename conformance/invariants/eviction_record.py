@@ -14,12 +14,16 @@ NEVER = 2**62
 
 @dataclass
 class Write:
-    """A call about a pod. `meant` is that pod as its evictor can have known it."""
+    """A call about a pod. `meant` is that pod as its evictor can have known it.
+
+    `asked` is the position of the request that it serves, or its own if there is none.
+    """
 
     position: int
     arrival: Arrived
     call: Removal | StatusWrite
     meant: Pod | None
+    asked: int
     answer: Answered | None = None
     answered: int = NEVER
 
@@ -111,7 +115,8 @@ def _evictions(history: History, length: int) -> Evictions:
             case Arrived(call=Removal() | StatusWrite() as call):
                 request = latest.get(call.pod)
                 meant = request.pod if request else pods.get(call.pod)
-                writes[entry.id] = Write(position, entry, call, meant)
+                asked = request.position if request else position
+                writes[entry.id] = Write(position, entry, call, meant, asked)
                 found.writes.append(writes[entry.id])
                 if request:
                     request.writes.append(writes[entry.id])

@@ -9,7 +9,7 @@ from conformance.history.entries import AnyEntry, Barrier
 from conformance.history.timeline import Exchange, timeline
 from conformance.machines.adapted import Action, AdaptedDriver
 from reference_impl.decode import Json
-from strategies.steps import Change, ClusterStep, Intercept, Release, Step
+from strategies.steps import Change, ClusterStep, Intercept, Release, SetPhase, Step
 
 
 class WritingDriver(AdaptedDriver):
@@ -27,10 +27,17 @@ class WritingDriver(AdaptedDriver):
         def run() -> bool:
             took = self._lane.take(cast(ClusterStep, step))
             if took:
+                self._start_bound_pods()
                 self._settle()
             return took
 
         return run
+
+    def _start_bound_pods(self) -> None:
+        """For a target that asks for it, the kubelet does not wait for a step."""
+        for pod in self.world().pods if self._setting.target.pods.running else ():
+            if pod.charged and pod.phase == "Pending" and not pod.terminating:
+                self._lane.stage.perform(SetPhase(pod.name))
 
     def _end(self) -> None:
         self._lane.calm()

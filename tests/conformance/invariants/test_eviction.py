@@ -148,6 +148,10 @@ RACES = {
         [ASKED, SENT, ShutdownCalled(), OK, RETURNED, ONE],
     ),
     "a new evictor follows a shutdown": ("eviction", [ShutDown(), Limited(), ASKED, SENT, OK]),
+    "a call of the evictor before arrives late": (
+        "eviction",
+        [ASKED, ShutdownCalled(), RAISED, ShutDown(), Limited(total=0), SENT, OK, EvictorSeen()],
+    ),
     "lost answers are not counted": ("evictor", [Limited(total=1), *evicted(P, Q, status=500)]),
     "a pod counts once": ("evictor", [Limited(total=1), *evicted(P, P)]),
     "each run counts afresh": (
