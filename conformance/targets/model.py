@@ -127,7 +127,7 @@ class Events(Section):
 class Waiver(Section):
     """A finding that is reported but does not fail the run."""
 
-    invariant: Filled = Field(description="The invariant's id.")
+    invariant: Filled = Field(description="The invariant's id, or a list of ids.")
     cause: Filled = Field(description="The finding's cause, or its first parts up to a `/`.")
     reason: Filled = Field(description="Why it is accepted.")
     link: str | None = Field(default=None, description="Where it is tracked.")
@@ -230,6 +230,20 @@ class TargetFile(Table):
             if key in cls.model_fields and key not in ("name", "version"):
                 raise ValueError(Section._unknown_key(key))
         return table
+
+    @field_validator("waivers", "known_issues", mode="before")
+    @classmethod
+    def _one_invariant_each(cls, waivers: object) -> object:
+        if not isinstance(waivers, list):
+            return waivers
+        split: list[object] = []
+        for waiver in waivers:
+            match waiver:
+                case {"invariant": [_, *_] as ids}:
+                    split += [{**waiver, "invariant": id} for id in ids]
+                case _:
+                    split.append(waiver)
+        return split
 
     @field_validator("waivers", "known_issues")
     @classmethod
