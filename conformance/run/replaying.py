@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from conformance.errors import InputError, RejectedStepError
+from conformance.errors import InputError, RejectedStepError, SubjectError
 from conformance.machines.catalogue import machines_for
 from conformance.run.display import Display
 from conformance.run.hosting import blaming, hosted
 from conformance.run.listening import Listener
 from conformance.run.options import Options
-from conformance.run.session import Session
+from conformance.run.session import Session, report_no_start
 from conformance.search import Plan, replay
 from conformance.targets.loading import DEFAULT_TARGET, load_target
 from conformance.targets.model import Target
@@ -37,9 +37,13 @@ def run(path: Path, options: Options, display: Display) -> int:
     """An empty `options.target` stands for the trace's own. Gives the exit code."""
     trace = read_trace(path)
     target = _target(path, trace, options)
-    machines = [each for each in machines_for(target, None) if each.name == trace.machine]
+    try:
+        possible = machines_for(target, None)
+    except SubjectError as error:
+        return report_no_start(options, target, error, display, command="replay")
+    machines = [each for each in possible if each.name == trace.machine]
     if not machines:
-        offered = ", ".join(each.name for each in machines_for(target, None))
+        offered = ", ".join(each.name for each in possible)
         raise InputError(
             f"{path}: machine: {target.name} cannot run {trace.machine!r}, only {offered}: "
             "name another target"

@@ -10,7 +10,7 @@ from functools import partial
 from execnet import XSpec
 
 from conformance.cluster.backends import Backend
-from conformance.errors import InputError
+from conformance.errors import InputError, SubjectError
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
@@ -19,7 +19,7 @@ from conformance.run.display import Display
 from conformance.run.hosting import hosted
 from conformance.run.messages import Job
 from conformance.run.options import Options
-from conformance.run.session import Session
+from conformance.run.session import Session, report_no_start
 from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from reports import wording
@@ -36,7 +36,10 @@ def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[
     """`tx` are xdist's specs of the workers, if the user gave any. Gives the exit code."""
     target = load_target(options.target, options.variables)
     features = _features(options, target)
-    machines = _machines(options, target)
+    try:
+        machines = _machines(options, target)
+    except SubjectError as error:
+        return report_no_start(options, target, error, display)
     workers = list(tx) or [_LOCAL_WORKER] * _worker_count(options, target, machines)
     borrowed = Backend.named(options.cluster).kind == "kubeconfig"
     if target.own_apiserver and borrowed and len(workers) > 1:

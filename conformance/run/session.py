@@ -8,7 +8,7 @@ from pathlib import Path
 from conformance.cluster.backends import Backend, run_name
 from conformance.cluster.endpoint import Endpoint
 from conformance.corpus import Corpus
-from conformance.errors import HarnessError, InputError
+from conformance.errors import HarnessError, InputError, SubjectError
 from conformance.excuses import Excuses
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.machines.catalogue import Machine
@@ -160,6 +160,14 @@ class Session:
             borrowed = self.backend.kind == "kubeconfig"
             arguments += ["--cluster", str(self.backend.detail) if borrowed else options.cluster]
         return arguments + (["--strict"] if options.strict else [])
+
+
+def report_no_start(
+    options: Options, target: Target, error: SubjectError, display: Display, **facts: object
+) -> int:
+    """Report a subject that failed before its run could be planned, so that no old pass stays."""
+    session = Session(options, target, target.features, [], display, **facts)
+    return session.conduct(lambda _: session.fail(Failure.of(error)))
 
 
 def _key(finding: Finding) -> tuple[str, str, str]:

@@ -30,7 +30,7 @@ def run_pytest(tmp_path):
 
 def test_each_worker_of_pytest_n_is_a_lane(run_pytest, tmp_path):
     (tmp_path / "test_theirs.py").write_text("def test_theirs(): assert False")
-    suite = "--schedcheck=reference --level black-box --examples 3 --out 'my results'"
+    suite = "--schedcheck=reference --level component --examples 3 --out 'my results'"
     result = run_pytest("-n", "2", suite, "--junitxml=pytest.xml")
 
     assert result.returncode == 0, result.stdout + result.stderr

@@ -102,6 +102,7 @@ def test_a_finding_is_kept_replayed_and_merged(schedcheck, tmp_path):
     found = schedcheck("run", flawed, *search, "--corpus=corpus", "--out=night 1")
     assert found.returncode == 1, found.stdout + found.stderr
     findings = report_in(tmp_path / "night 1")["findings"]
+    assert report_in(tmp_path / "night 1")["runs"][0]["cut_short"] is None
     assert found.stdout.count("replay:") == len(findings)
     assert len(list((tmp_path / "corpus").iterdir())) == len(findings)
     command = shlex.split(found.stdout.split("replay:")[1].splitlines()[0])
@@ -137,6 +138,15 @@ def test_a_subject_that_does_not_start_is_no_verdict(schedcheck, tmp_path):
     report = report_in(tmp_path / "results")
     assert (report["verdict"], report["findings"]) == ("inconclusive", [])
     assert report["runs"][0]["cluster"].startswith("kube-apiserver")
+
+
+def test_an_adapter_that_does_not_start_leaves_a_report_too(schedcheck, tmp_path):
+    adapter = '[adapter]\ncommand = ["sh", "-c", "echo no licence key >&2"]\n'
+    (tmp_path / "acme.toml").write_text(f'name = "acme"\n{adapter}')
+    result = schedcheck("run", "acme.toml")
+    assert result.returncode == 3
+    assert "no licence key" in result.stderr
+    assert report_in(tmp_path / "results")["verdict"] == "inconclusive"
 
 
 def test_a_worker_imports_nothing_that_only_the_controller_needs():

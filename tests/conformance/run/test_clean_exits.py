@@ -116,7 +116,7 @@ def test_a_full_temporary_disk_is_no_verdict(namespaces, background):
 
 def test_a_report_that_cannot_be_written_is_no_pass(namespaces, background, tmp_path):
     (out := tmp_path / "out").mkdir()
-    options = ("--level=black-box", "--workers=2", "--examples=2", "--out=out")
+    options = ("--level=component", "--workers=1", "--examples=2", "--out=out")
     run = background("run", "reference", *options, under=lambda _: on_small_disk(out, "1m"))
     run.await_output("Testing")
     fill(run, out)
@@ -134,8 +134,9 @@ def test_two_runs_at_once_share_a_folder_and_need_no_network(
     """`endpoint` has filled the cache. One of the two has no interface but loopback."""
     script = 'ip link set lo up && exec "$@"'
     offline = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "sh"]
-    options = ("run", "--features=core", "--workers=1", "--examples=1")
-    runs = [background(*options), background(*options, under=lambda _: offline)]
+    options = ("run", "reference", "--level=component", "--workers=1", "--examples=1")
+    ci = {"CI": "true"}
+    runs = [background(*options, env=ci), background(*options, env=ci, under=lambda _: offline)]
 
     assert [run.finish() for run in runs] == [0, 0], [run.output for run in runs]
     assert [run.leftovers() for run in runs] == [[], []]
