@@ -13,7 +13,7 @@ from reference_impl.preemption import PREEMPTION
 from strategies import constraints, nodes
 from strategies.director import PRIORITIES, Director
 from strategies.features import Feature
-from strategies.situations import unblockings
+from strategies.situations import Unblocking, unblockings
 from strategies.steps import Change, CreatePod, UpdateNode
 
 _TRIES = 6
@@ -35,6 +35,18 @@ def fitting(director: Director, world: World) -> CreatePod | None:
         if not pod.spec.gates and FIT.nodes_for(pod.made(), world):
             return pod
     return None
+
+
+def neglected_blocker(director: Director) -> Blocker:
+    """Most likely one that can be lifted in many ways, or in a way that has seldom come about."""
+    seen = director.seen
+    weights = {each: 1 / (1 + seen[each]) for each in constraints.blockers(director.features)}
+    for situation, count in seen.items():
+        if isinstance(situation, Unblocking) and situation.blocker in weights:
+            weights[situation.blocker] += 1 / (1 + count)
+    blocker = director.dice.weighted(weights)
+    seen[blocker] += 1
+    return blocker
 
 
 def blockade(

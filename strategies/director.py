@@ -143,7 +143,11 @@ class Director:
         """One random change to each field of a pod that may change."""
         dice, name = self.dice, pod.name
         updates = [UpdatePod(name), UpdatePod(name, tolerate=(constraints.toleration(dice),))]
+        # Kubernetes does not say what becomes of a spread whose matchLabelKeys are relabelled.
+        fixed = {key for rule in pod.spec.spread for key in rule.match_label_keys}
         for key, values in constraints.POD_LABELS.items():
+            if key in fixed:
+                continue
             others = [each for each in (*values, *values, None) if each != pod.labels.get(key)]
             updates.append(UpdatePod(name, labels={key: dice.choice(others)}))
         if pod.spec.gates:

@@ -82,7 +82,7 @@ def _episode(
 
 _assumptions = _episode(
     episodes.assume,
-    between=interludes({0: 1, 1: 5, 2: 4, 3: 1}, update=26, delete=5),
+    between=interludes({0: 1, 1: 5, 2: 4, 3: 1}, update=40, delete=6),
     fate=bind_fates,
     then=interludes({0: 2, 1: 1}, update=10),
 )
@@ -96,6 +96,6 @@ _disturbances = _episode(episodes.interludes, kinds=interludes({1: 1, 2: 2}, lag
 
 
 def scheduler_episodes(features: Features) -> st.SearchStrategy[Episode]:
-    preemptions = 5 if Feature.PREEMPTION in features else 0
-    kinds = {_assumptions: 7, _blockages: 6, _preemptions: preemptions, _disturbances: 2}
+    preemptions = 6 if Feature.PREEMPTION in features else 0
+    kinds = {_blockages: 6, _assumptions: 6, _preemptions: preemptions, _disturbances: 2}
     return weighted(kinds).flatmap(lambda kind: kind)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from reference_impl.fit import Blocker
-from strategies import aiming, constraints, situations
+from strategies import aiming, situations
+from strategies.close_calls import close_call
 from strategies.director import MOST_PODS, Director
 from strategies.features import Feature
 from strategies.steps import (
@@ -55,8 +55,7 @@ def opening(director: Director, nodes: int) -> Steps:
 def block_and_unblock(director: Director, between: Interludes) -> Steps:
     """A pod arrives that fits nowhere; later, something changes so that it fits."""
     yield from _a_node(director)
-    options = ((("blocker", each), each) for each in constraints.blockers(director.features))
-    blocker = director.dice.rarest(options, director.seen) or Blocker.RESOURCES
+    blocker = aiming.neglected_blocker(director)
     world = director.scene.world()
     planned = aiming.blockade(director, world, blocker) if len(world.pods) < MOST_PODS else None
     if planned is None:
@@ -97,7 +96,11 @@ def preempt(
     """A pod has to preempt. A write may fail, at once or after being held; the victims linger."""
     yield from _a_node(director)
     world = director.scene.world()
-    planned = aiming.contest(director, world) if len(world.pods) < MOST_PODS else None
+    planned = None
+    if len(world.pods) < MOST_PODS:
+        if Feature.CHEAPEST_VICTIMS in director.features and director.dice.chance(0.4):
+            planned = close_call(director, world)
+        planned = planned or aiming.contest(director, world)
     if planned is None:
         yield from _change(director, ())
         return

@@ -1,6 +1,7 @@
 """Names for the situations that a search should reach. Causes are spelt with the same words."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from reference_impl.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
@@ -67,7 +68,12 @@ def blocked(world: World) -> list[Pod]:
     ]
 
 
-def unblockings(pod: Pod, before: World, after: World) -> Iterator[tuple[Blocker, str]]:
+class Unblocking(NamedTuple):
+    blocker: Blocker
+    change: str
+
+
+def unblockings(pod: Pod, before: World, after: World) -> Iterator[Unblocking]:
     """If a blocked pod fits after a change: each blocker that is lifted, with the change's name."""
     freed = after.pod(pod.name)
     if freed is None or not freed.waiting:
@@ -83,4 +89,4 @@ def unblockings(pod: Pod, before: World, after: World) -> Iterator[tuple[Blocker
     }
     name = change(before, after, pod.name)
     for blocker in [Blocker.GATE] if pod.spec.gates else sorted(blockers) or [Blocker.NO_NODE]:
-        yield blocker, name
+        yield Unblocking(blocker, name)

@@ -6,7 +6,8 @@ from conformance.history import History
 from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.invariants.causes import HAUNTED, REUSED, ghosts, reused_name
+from conformance.invariants.causes import HAUNTED, REUSED, reused_name
+from conformance.invariants.debts import ghosts
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 from conformance.invariants.views import Window, window
 from reference_impl.fit import FIT, Blocker, Obstacle

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Answered, Arrived, Barrier, Delivered, Relisted
 from conformance.history.timeline import Timeline
-from conformance.invariants.debts import Debt, with_assumptions
+from conformance.invariants.debts import Debt, assumptions, ghosts, with_assumptions
 from reference_impl.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
 from reference_impl.preemption import PREEMPTION
@@ -40,9 +40,28 @@ class Blockage:
         if last + 1 == len(worlds):
             return None
         change = self._change(blocker, worlds[last], worlds[last + 1])
+        if self._lost_in_relist(moments[last + 1]):
+            return moments[last + 1], "assumed-pod-lost-in-relist"
+        if change == "pod-relabelled" and self._relabelled_while_assumed(moments[last + 1]):
+            return moments[last + 1], "assumed-pod-relabelled"
         if blocker is Blocker.NOMINATION and self._unwritten(moments[last]):
             return moments[last + 1], f"nomination/unwritten/{change}"
         return moments[last + 1], self._spelt(blocker, change, worlds[met], worlds[last])
+
+    def _relabelled_while_assumed(self, moment: int) -> bool:
+        before = {pod.uid: pod for pod in self.line.told(moment - 1).pods if pod.node is None}
+        changed = (pod for pod in self.line.told(moment).pods if pod.uid in before)
+        return any(pod.labels != before[pod.uid].labels for pod in changed)
+
+    def _lost_in_relist(self, moment: int) -> bool:
+        """Whether a relist has just taken away a pod that the subject knew only as assumed."""
+        line = self.line
+        relisted = line.entries[moment - 1]
+        if not isinstance(relisted, Relisted) or relisted.watch != "pods":
+            return False
+        unbound = {pod.uid for pod in line.told(moment - 1).pods if pod.node is None}
+        staying = {pod.uid for pod in line.told(moment).pods if not pod.finished}
+        return any(line.uid_of(bind) in unbound - staying for bind in assumptions(line, moment))
 
     def _spelt(self, blocker: Blocker, change: str, met: World, before: World) -> str:
         if change == "pod-bound-elsewhere":
@@ -71,7 +90,6 @@ class Blockage:
             rules = [rule for rule in pod.spec.spread if rule.hard]
             choosy = pod.spec.node_selector or pod.spec.node_affinity
             forms = {
-                "match-label-keys": any(rule.match_label_keys for rule in rules),
                 "node-policy": bool(choosy) and any(rule.honor_affinity for rule in rules),
                 "several-terms": len(rules) > 1,
             }
@@ -95,6 +113,7 @@ class Blockage:
 
     def _known(self, position: int) -> World:
         world = with_assumptions(self.line, position, self.line.told(position))
+        world = world.with_pods(ghosts(self.line, position))
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten

@@ -6,8 +6,7 @@ from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Relisted
 from conformance.history.timeline import Timeline
 from conformance.invariants.blockage import Blockage
-from conformance.invariants.debts import Debt, debts
-from reference_impl.objects import Pod
+from conformance.invariants.debts import Debt, debts, ghosts
 from strategies.features import Features
 
 HAUNTED = "held-bind-of-deleted-pod"
@@ -34,18 +33,6 @@ def reused_name(line: Timeline, position: int) -> str | None:
                 before = "bound" if old.node else "assumed" if assumed else "pending"
                 return f"name-reused-in-relist/{before}-to-{'bound' if new.node else 'pending'}"
     return None
-
-
-def ghosts(line: Timeline, position: int, since: int | None = None) -> list[Pod]:
-    """The pods that were deleted while their binds were held, on the nodes of those binds."""
-    living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
-    return [
-        pod.on(bind.call.node)
-        for bind in line.own(Bind, position)
-        if bind.answered >= (position if since is None else since)
-        and (pod := line.pod_of(bind))
-        and pod.uid not in living
-    ]
 
 
 def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:

@@ -56,6 +56,21 @@ def with_assumptions(line: Timeline, position: int, world: World) -> World:
     return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
 
 
+def ghosts(line: Timeline, position: int, since: int | None = None) -> list[Pod]:
+    """The pods that were deleted while their binds were held, on the nodes of those binds.
+
+    With `since`, a bind that was still held at that position counts too.
+    """
+    living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
+    return [
+        replace(pod, name=f"deleted {pod.name}", node=bind.call.node)
+        for bind in line.own(Bind, position)
+        if bind.answered >= (position if since is None else since)
+        and (pod := line.pod_of(bind))
+        and pod.uid not in living
+    ]
+
+
 def _unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
     """The forms in which the subject may hold each pod for which a write of its own is open."""
     present = {pod.uid: pod for pod in world.pods}

@@ -19,10 +19,11 @@ _STUCK = (
     "`node-deleted`, `node-relabelled`, `node-resized`, `taints-changed`, `cordon-changed`, "
     "`own-labels-changed`, `own-tolerations-changed`, `gate-lifted`). Between the two may stand "
     "a form of the constraint: `first-of-group` (it attracts only itself), `namespace-selector`, "
-    "`several-terms`, `match-label-keys` or `node-policy` (its spread honours its node affinity). "
+    "`several-terms` or `node-policy` (its spread honours its node affinity). "
     "Otherwise `pod-bound-elsewhere` (another client bound an assumed pod that was in the way), "
-    "`after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, `never-blocked`, "
-    f"`{causes.HAUNTED}` if counting such a pod explains it, or {causes.REUSED}."
+    "`assumed-pod-relabelled`, `assumed-pod-lost-in-relist` (one that was in the way ended within "
+    "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
+    f"`never-blocked`, `{causes.HAUNTED}` if counting such a pod explains it, or {causes.REUSED}."
 )
 _VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
 

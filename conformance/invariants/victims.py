@@ -1,70 +1,24 @@
 """Which pods preemption may remove, and what it may do to them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby, islice
+from dataclasses import replace
+from itertools import islice
 
 from conformance.history import History
 from conformance.history.calls import Removal, StatusWrite
-from conformance.history.entries import Stepped, Stored, Waited
-from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.invariants.causes import HAUNTED, REUSED, ghosts, reused_name
+from conformance.history.entries import Stored
+from conformance.history.timeline import timeline
+from conformance.invariants.attempts import Reading, attempts, pending_at, readings_of
+from conformance.invariants.causes import HAUNTED, REUSED, reused_name
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
-from conformance.invariants.views import preempts, window
-from reference_impl.fit import FIT
-from reference_impl.objects import Node, Pod, World
+from conformance.invariants.views import window
+from reference_impl.objects import Pod
 from reference_impl.preemption import PREEMPTION, Cost
 from strategies.features import Feature
-from strategies.steps import OWN, Release, Relist, ResumeWatch
 
 _MACHINES = ("scheduler", "preemption")
 _DOCS = "Kubernetes docs, Pod Priority and Preemption"
 _MOST_ORDERS = 720
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One way to understand removals: made for `preemptor`, on `node`, in the view `world`."""
-
-    preemptor: Pod
-    victims: tuple[Pod, ...]
-    node: Node
-    world: World
-
-    def fits_without(self, pods: tuple[Pod, ...] | list[Pod]) -> bool:
-        return FIT.fits_with_nominees(self.preemptor, self.node, self.world.without(pods))
-
-    @property
-    def justified(self) -> bool:
-        lower = all(victim.priority < self.preemptor.priority for victim in self.victims)
-        return lower and self.preemptor.spec.may_preempt and not self.fits_without([])
-
-
-def _readings(
-    history: History, removals: list[Exchange[Removal]], haunted: bool = False
-) -> Iterator[Reading]:
-    line, first = timeline(history), removals[0]
-    widest = window(history, first, None)
-    for uid, (_, born) in line.births.items():
-        if born.scheduler != OWN or born.node or not (widest and widest.versions(uid)):
-            continue
-        span = window(history, first, uid)
-        if span is None:
-            continue
-        opened = next(at for at, entry in enumerate(line.entries) if entry.at >= span.opened)
-        haunting = ghosts(line, first.position, since=opened) if haunted else []
-        forms = [pod for pod in span.versions(uid) if pod.waiting]
-        for view in span.views(uid) if forms else ():
-            world = view.with_pods(haunting).without(forms)
-            victims = tuple(
-                pod
-                for pod in world.pods
-                if pod.charged
-                and any(pod.name == r.call.pod and r.call.uid in (None, pod.uid) for r in removals)
-            )
-            whole = {pod.name for pod in victims} == {each.call.pod for each in removals}
-            if whole and (node := world.node(victims[0].node)):
-                yield from (Reading(pod, victims, node, world) for pod in forms)
 
 
 @invariant(
@@ -85,12 +39,13 @@ def victims_allowed(history: History) -> Iterator[Outcome]:
     for removal in line.exchanges(Removal):
         if window(history, removal, None) is None:
             continue
-        if any(each.justified for each in _readings(history, [removal])):
+        above = pending_at(history, removal, above=True)
+        if any(each.justified for each in readings_of(history, [removal], above)):
             yield Held(removal.position)
             continue
-        readings = list(_readings(history, [removal]))
+        readings = list(readings_of(history, [removal]))
         higher = [each for each in readings if each.preemptor.priority > each.victims[0].priority]
-        if any(each.justified for each in _readings(history, [removal], haunted=True)):
+        if any(each.justified for each in readings_of(history, [removal], above, haunted=True)):
             cause, why = HAUNTED, "only a deleted pod, whose bind is held, was in the way"
         elif any(each.preemptor.spec.may_preempt for each in higher):
             cause, why = "room-not-needed", "every pod of higher priority fits beside it"
@@ -107,47 +62,6 @@ def victims_allowed(history: History) -> Iterator[Outcome]:
             f"the subject tried to {removal.call}",
             timed=True,
         )
-
-
-def _attempts(history: History) -> Iterator[tuple[list[Exchange[Removal]], list[Reading]]]:
-    """The removals that are certainly one attempt for one pod, with their justified readings."""
-    line = timeline(history)
-    edges = [
-        (position, entry)
-        for position, entry in enumerate(line.entries)
-        if isinstance(entry, Waited)
-        or (isinstance(entry, Stepped) and not isinstance(entry.step, Release))
-    ]
-
-    def period(exchange: Exchange[Removal]) -> int:
-        return sum(position < exchange.position for position, _ in edges)
-
-    for index, grouped in groupby(line.exchanges(Removal), key=period):
-        removals = list(grouped)
-        start, opener = edges[index - 1] if index else (0, None)
-        # A burst of late events can set off several attempts for one pod.
-        burst = isinstance(opener, Stepped) and isinstance(opener.step, ResumeWatch | Relist)
-        if burst or _any_failed(line, start, removals[-1].position):
-            continue
-        readings = [each for each in _readings(history, removals) if each.justified]
-        useful = [
-            each for each in readings if PREEMPTION.helps(each.preemptor, each.node, each.world)
-        ]
-        one_node = all(
-            victim.node == each.node.name for each in readings for victim in each.victims
-        )
-        if one_node and len({each.preemptor.uid for each in useful}) == 1:
-            yield (
-                removals,
-                [each for each in readings if each.preemptor.uid == useful[0].preemptor.uid],
-            )
-
-
-def _any_failed(line: Timeline, start: int, end: int) -> bool:
-    return any(
-        each.failed and preempts(each.call) and each.answered > start and each.position <= end
-        for each in line.every_exchange()
-    )
 
 
 def _spare(reading: Reading) -> Pod | None:
@@ -167,18 +81,15 @@ def _spare(reading: Reading) -> Pod | None:
 )
 def no_spare_victim(history: History) -> Iterator[Outcome]:
     """Within one attempt with no failed removal, no victim could have been spared."""
-    for removals, readings in _attempts(history):
-        latest, position = readings[0], removals[-1].position
+    for attempt, latest in attempts(history):
         spare = _spare(latest)
-        if spare is None or not all(map(_spare, readings)):
+        if spare is None or not all(map(_spare, attempt.readings())):
             if len(PREEMPTION.candidates(latest.preemptor, latest.node, latest.world)) > 1:
-                yield Held(position)
+                yield Held(attempt.position)
             continue
-        haunted = _readings(history, removals, haunted=True)
-        explained = any(each.justified and not _spare(each) for each in haunted)
         yield Violation(
-            position,
-            reused_name(timeline(history), position) or (HAUNTED if explained else "spare-victim"),
+            attempt.position,
+            attempt.cause("spare-victim", lambda reading: not _spare(reading)),
             f"{spare.name} stays: {latest.preemptor.name} fits once the other victims are gone",
             f"the subject removed {', '.join(victim.name for victim in latest.victims)}",
             timed=True,
@@ -213,8 +124,8 @@ def _cheapest(reading: Reading) -> bool:
     promised_by=f"{_DOCS}: it looks for victims whose budgets are not violated, and for the node "
     "whose victims have the lowest priority.",
     causes="`budget-violations` or `victim-priority`, whichever the other node wins by; "
-    "`budget-violations/empty-selector` or `victim-priority/empty-selector` if a budget selects "
-    f"every pod; `{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    "`empty-budget-selector` if leaving out the budgets that select every pod explains it; "
+    f"`{HAUNTED}` if counting such a pod explains it; {REUSED}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.CHEAPEST_VICTIMS),
 )
@@ -222,27 +133,29 @@ def cheapest_victims(history: History) -> Iterator[Outcome]:
     """No other node was cheaper by budget violations, then by highest victim priority, with
     victims chosen as Kubernetes reprieves them.
     """
-    for removals, readings in _attempts(history):
-        latest, position = readings[0], removals[-1].position
+    for attempt, latest in attempts(history):
         paid, others = _costs(latest)
-        if any(map(_cheapest, readings)):
+        if any(map(_cheapest, attempt.readings())):
             if others:
-                yield Held(position)
+                yield Held(attempt.position)
             continue
         node, best = min(others.items(), key=lambda other: other[1])
         by_budget = best.budget_violations < paid.budget_violations
         cause = "budget-violations" if by_budget else "victim-priority"
-        if any(each.selector and each.selector.empty for each in latest.world.budgets):
-            cause += "/empty-selector"
-        if any(each.justified and _cheapest(each) for each in _readings(history, removals, True)):
-            cause = HAUNTED
+        if any(_cheapest(_without_catch_alls(each)) for each in attempt.readings()):
+            cause = "empty-budget-selector"
         yield Violation(
-            position,
-            reused_name(timeline(history), position) or cause,
+            attempt.position,
+            attempt.cause(cause, _cheapest),
             f"victims on {node}: {_spelt(best)}",
             f"victims on {latest.node.name}: {_spelt(paid)}",
             timed=True,
         )
+
+
+def _without_catch_alls(reading: Reading) -> Reading:
+    kept = (each for each in reading.world.budgets if not (each.selector and each.selector.empty))
+    return replace(reading, world=replace(reading.world, budgets=tuple(kept)))
 
 
 def _spelt(cost: Cost) -> str:

@@ -51,6 +51,7 @@ class Tap:
         self._flowing = asyncio.Event()
         self._flowing.set()
         self._refusals = 0
+        self._expired = False
 
     @property
     def delayed(self) -> bool:
@@ -65,22 +66,26 @@ class Tap:
     def expire(self) -> None:
         """Cutting a watch only makes a client resume it, so the resumption is refused too."""
         self._refusals = len(self.streams)
-        self.relisting = True
+        self.relisting = self._expired = True
         for stream in self.streams:
             stream.cancel()
         self.resume()
 
     def calm(self) -> None:
         self._refusals = 0
-        self.relisting = False
+        self.relisting = self._expired = False
         self.resume()
 
     def refuses(self, query: Mapping[str, str]) -> bool:
         """Called for each list and watch: after `expire`, only one that starts afresh passes."""
-        if not self._refusals:
-            return False
-        self._refusals -= 1
-        return "watch" in query and query.get("sendInitialEvents") != "true"
+        resumes = "watch" in query and query.get("sendInitialEvents") != "true"
+        if self._expired and not resumes:
+            # Recorded now, since the subject may not live to watch again.
+            self._recorder.record(Relisted(self._watch, self.delivered, self._stored()))
+            self._expired = False
+        refused = resumes and self._refusals > 0
+        self._refusals = max(self._refusals - 1, 0)
+        return refused
 
     async def carry(
         self, source: aiohttp.ClientResponse, sink: web.StreamResponse, query: Mapping[str, str]
@@ -88,9 +93,7 @@ class Tap:
         start = query.get("resourceVersion", "")
         resumes = start.isdigit() and query.get("sendInitialEvents") != "true"
         version = int(start) if resumes else self._stored()
-        if self.relisting:
-            self._recorder.record(Relisted(self._watch, self.delivered, version))
-            self.relisting = False
+        self.relisting = False
         self.delivered = max(self.delivered, version)
         stream = asyncio.create_task(self._pump(source, sink))
         self.streams.add(stream)

@@ -52,6 +52,28 @@ class TestFitsGetsBound:
         script.do(UpdateNode("n1", cordoned=False))
         assert script.expire().breach == ("fits-gets-bound", "resources/pod-deleted")
 
+    @pytest.mark.parametrize(
+        ("terms", "form"),
+        [
+            (BESIDE_WEB, ""),
+            ((*BESIDE_WEB, PodTerm(HOSTNAME)), "several-terms/"),
+            ((PodTerm(HOSTNAME, Selector(WEB), (), Selector()),), "namespace-selector/"),
+        ],
+    )
+    def test_the_form_of_a_constraint_narrows_the_cause(self, terms, form):
+        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", anti_affinity=terms)
+        assert script.do(DeletePod("a")).expire().breach[1] == f"anti-affinity/{form}pod-deleted"
+
+    def test_what_happens_to_an_assumed_pod_is_a_cause_of_its_own(self):
+        def blocked():
+            script = Script().node().pod("a", labels=WEB).hold(Bind("a", "n1"))
+            return script.pod("b", anti_affinity=BESIDE_WEB)
+
+        relabelled = blocked().do(UpdatePod("a", labels={"app": None})).answer(Bind("a", "n1"))
+        assert relabelled.expire().breach[1] == "assumed-pod-relabelled"
+        lost = blocked().lag("pods").answer(Bind("a", "n1")).do(DeletePod("a")).relist("pods")
+        assert lost.expire().breach[1] == "assumed-pod-lost-in-relist"
+
     def test_a_lifted_gate(self):
         script = Script().node().pod("a", gates=("wait",)).do(UpdatePod("a", ungate=True))
         assert script.expire().breach == ("fits-gets-bound", "gate/gate-lifted")
@@ -127,6 +149,16 @@ class TestPreemptorProgresses:
     def test_giving_up_after_a_failed_removal_fails(self):
         script = self.contested().call(Removal("low"), 500, fate="fail").expire()
         assert script.breach == ("preemptor-progresses", "after-failed-removal")
+
+    def test_a_blocker_behind_the_victims_is_told_apart(self):
+        script = parked(self.contested(affinity=BESIDE_WEB), "high")
+        script.pod("web", "0", on="n1", labels=WEB, priority=9)
+        assert script.expire().breach[1] == "behind-victims/pod-affinity/pod-bound"
+
+    def test_only_running_pods_of_its_own_unless_more_is_declared(self):
+        script = self.contested(Feature.PREEMPTS_ANY_POD)
+        assert script.expire().breach is None
+        assert script.do(SetPhase("low")).expire().breach[0] == "preemptor-progresses"
 
     def test_not_without_the_feature_or_the_policy(self):
         assert self.contested(Feature.PREEMPTION).expire().breach is None

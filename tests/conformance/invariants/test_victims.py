@@ -1,8 +1,8 @@
 import pytest
 
 from conformance.history.calls import Bind, Removal, StatusWrite
-from reference_impl.objects import Selector
-from strategies.steps import DeletePod, SetBudget, SetPhase
+from reference_impl.objects import Container, PodSpec, Selector
+from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase
 from tests.conformance.invariants.written import Script
 
 WEB = {"app": "web"}
@@ -62,6 +62,11 @@ class TestNoSpareVictim:
         script = self.shared().pod("x", "2", priority=9).pod("y", "2", priority=9)
         assert script.remove("a", "b").breach is None
 
+    def test_race_one_of_two_preemptors_could_have_taken_both(self):
+        script = Script().node().pod("a", "2", on="n1").pod("b", "2", on="n1", priority=5)
+        script.pod("x", "2", priority=1).pod("y", "2", priority=9)
+        assert script.remove("a", "b").breach is None
+
     def test_race_another_victim_after_a_removal_seemed_to_fail(self):
         script = self.shared().pod("high", "2", priority=9).lag("pods")
         script.call(Removal("a"), 500, applied=True, fate="apply-then-fail")
@@ -90,6 +95,12 @@ class TestCheapestVictims:
             "cheapest-victims",
             "budget-violations",
         )
+
+    def test_an_empty_selector_covers_every_pod_of_its_namespace(self):
+        script = Script().node().node("n2").pod("low", "4", on="n1")
+        spec = PodSpec((Container({"cpu": "4"}),), priority=5)
+        script.do(CreatePod("mid", spec, namespace="other", node="n2"), SetBudget("b", Selector()))
+        assert self.preempting(script, "low").breach[1] == "empty-budget-selector"
 
     def test_race_the_budget_is_spent_behind_a_slow_watch(self):
         script = self.two_nodes().lag("budgets").do(SetBudget("b", Selector(WEB), 0))

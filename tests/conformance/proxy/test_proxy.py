@@ -107,6 +107,7 @@ def test_each_watch_is_delayed_on_its_own_and_can_expire(lane):
             lane.take(step)
         assert [len(pods.result()), len(nodes.result())] == [1, 1]
         assert next(watch("pods"))["object"]["code"] == 410
+        assert subject(lane).request("GET", "/api/v1/pods").ok
         again = pool.submit(list, watch("pods"))
         assert lane.wait(lambda: taps["pods"].streams, 30)
         [(_, relisted)] = lane.history.each(Relisted)
