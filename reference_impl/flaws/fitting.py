@@ -50,10 +50,16 @@ class OneWayAntiAffinity(Fit):
         return iter(())
 
 
-class SpreadCountsTerminating(Fit):
+class IgnoresSpread(Fit):
+    def spread(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
+        return iter(())
+
+
+class SpreadCountsExcludedNodes(Fit):
     def spread_counts(self, pod: Pod, rule: Spread, world: World) -> Counter[str]:
-        staying = tuple(replace(other, terminating=False) for other in world.pods)
-        return super().spread_counts(pod, rule, replace(world, pods=staying))
+        eligible = super().spread_counts(pod, rule, world)
+        everywhere = super().spread_counts(pod, replace(rule, honor_affinity=False), world)
+        return Counter({domain: everywhere[domain] for domain in eligible})
 
 
 FLAWS = (
@@ -112,11 +118,19 @@ FLAWS = (
         Parts(fit=OneWayAntiAffinity),
     ),
     Flaw(
-        "spread-counts-terminating",
-        "kubernetes#87845",
-        "Terminating pods count towards the skew of a topology spread.",
+        "ignores-spread",
+        "volcano@a102ce0e2",
+        "Topology spread constraints are not checked.",
         BLACK_BOX,
-        ("fits-gets-bound", "constraints-hold", "preemptor-progresses"),
-        Parts(fit=SpreadCountsTerminating),
+        ("constraints-hold",),
+        Parts(fit=IgnoresSpread),
+    ),
+    Flaw(
+        "spread-counts-excluded-nodes",
+        "kubernetes#107009",
+        "Pods on nodes that the pod's node affinity excludes count towards a spread's skew.",
+        BLACK_BOX,
+        ("fits-gets-bound", "constraints-hold", "preemptor-progresses", "victims-allowed"),
+        Parts(fit=SpreadCountsExcludedNodes),
     ),
 )

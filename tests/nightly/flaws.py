@@ -32,6 +32,10 @@ FOUNDING = FROM_OUTSIDE | {
     "limit-check-races",
 }
 BUDGET = 120
+# kube-scheduler still has this very bug, so its known issue rightly names the same cause.
+SHARED_CAUSES = {"reused-name-leaks": "name-reused-in-relist"}
+# The reference is no one-shot evictor, so it cannot break what is judged only on those.
+JUDGED = [invariant for invariant in INVARIANTS if invariant.machines != ("evictor",)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Row:
             label = f"{finding.invariant} ({finding.cause})"
             if finding.invariant not in self.flaw.invariants:
                 yield f"{where}: caught by {label}, which the flaw does not list"
-            if excuses.covers(finding.invariant, finding.cause):
+            shared = finding.cause.split("/")[0] == SHARED_CAUSES.get(self.flaw.name)
+            if excuses.covers(finding.invariant, finding.cause) and not shared:
                 yield f"{where}: a known issue of kube-scheduler would excuse {label}"
             if wanted and finding.found_after > wanted.seconds:
                 yield f"{where}: found after {finding.found_after:.0f} s, not {wanted.seconds} s"
@@ -112,7 +117,7 @@ def search(flaw: Flaw, level: str, seed: int, options: Namespace) -> Finding | N
 def idle_invariants(rows: Sequence[Row]) -> list[str]:
     """Those that were never the first to catch a flaw."""
     catchers = {finding.invariant for row in rows for finding in row.found}
-    return [invariant.id for invariant in INVARIANTS if invariant.id not in catchers]
+    return [invariant.id for invariant in JUDGED if invariant.id not in catchers]
 
 
 def arguments() -> Namespace:

@@ -36,6 +36,13 @@ def test_misses(level, found, miss):
     assert [miss in each for each in misses] == ([True] if miss else [])
 
 
+@pytest.mark.parametrize(("name", "misses"), [("reused-name-leaks", 0), ("ignores-tombstones", 1)])
+def test_only_the_flaw_that_is_the_known_issue_may_share_its_cause(name, misses):
+    facts = {"invariant": "no-phantom-usage", "cause": "name-reused-in-relist"}
+    excuses = Excuses([SimpleNamespace(**vars(ISSUE) | facts)])
+    assert len(list(Row(FLAWS[name], "black-box", {1: finding(**facts)}).misses(excuses))) == misses
+
+
 def test_a_seed_that_finds_nothing_counts_as_the_slowest():
     row = Row(FLAW, "component", {1: finding(found_after=2), 2: finding(found_after=4), 3: None})
     assert row.markdown().endswith("| component | 2 of 3 | 4.0 s | 8 |")

@@ -198,10 +198,18 @@ def test_a_tainted_domain_counts_unless_taints_are_honoured(honor, nodes):
     assert allowed(subject, pod("web", node="a1", labels=WEB), nodes=zones) == nodes
 
 
-@catches("spread-counts-terminating")
-def test_terminating_pods_do_not_skew(parts):
-    leaving = pod("web", node="a1", labels=WEB, terminating=True)
-    assert "a1" in allowed(pod("p", labels=WEB, spread=(SPREAD,)), leaving, fit=parts.fit())
+@catches("ignores-spread", "spread-counts-excluded-nodes")
+def test_pods_on_nodes_that_the_pod_cannot_use_do_not_skew(parts):
+    usable = NodeTerm((Requirement(HOSTNAME, "NotIn", ("a2",)),))
+    subject = pod("p", labels=WEB, spread=(SPREAD,), node_affinity=(usable,))
+    assert allowed(subject, pod("web", node="a2", labels=WEB), fit=parts.fit()) == ["a1", "b1"]
+
+
+def test_a_skew_that_only_terminating_pods_cause_is_disputed():
+    subject = pod("p", labels=WEB, spread=(SPREAD,))
+    for terminating in (False, True):
+        world = World(ZONES, (pod("web", node="a1", labels=WEB, terminating=terminating),))
+        assert [each.disputed for each in FIT.obstacles(subject, ZONES[0], world)] == [terminating]
 
 
 @pytest.mark.parametrize(("priority", "blocked"), [(4, True), (5, True), (6, False)])

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from conformance.invariants.catalogue import INVARIANTS
 from reference_impl.flaws import FLAWS, Parts, UnknownFlawError, parts
+from tests.nightly.flaws import JUDGED
 
 
 @pytest.mark.parametrize("flaw", FLAWS.values(), ids=FLAWS)
@@ -21,7 +21,7 @@ def test_every_flaw_is_shown_to_break_a_rule_that_the_reference_keeps():
 
 def test_flaws_name_real_invariants_and_leave_none_out():
     named = {invariant for flaw in FLAWS.values() for invariant in flaw.invariants}
-    assert named == {invariant.id for invariant in INVARIANTS}
+    assert named == {invariant.id for invariant in JUDGED}
 
 
 def test_no_flaw_is_the_reference():
