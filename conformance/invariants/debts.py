@@ -33,7 +33,7 @@ def debts(
     waiting = [
         pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in excused
     ]
-    if not waiting:
+    if not waiting or (Feature.NOMINATION not in features and _earmarked(world)):
         return []
     worlds = list(variants(world.with_pods(ghosts), _unfinished(line, position, world)))
     found = []
@@ -69,6 +69,21 @@ def ghosts(line: Timeline, position: int, since: int | None = None) -> list[Pod]
         and (pod := line.pod_of(bind))
         and pod.uid not in living
     ]
+
+
+def _earmarked(world: World) -> bool:
+    """Whether a pod may be waiting for room that is coming free, even if it fits elsewhere.
+
+    Without nominations nothing shows which room is set aside for it, so any pod may have to wait.
+    """
+    leaving = [pod for pod in world.pods if pod.terminating and pod.charged]
+    nodes = [node for node in world.nodes if any(pod.node == node.name for pod in leaving)]
+    return any(
+        FIT.fits(pod, node, world.without(leaving)) and not FIT.fits(pod, node, world)
+        for pod in world.pods
+        if pod.waiting and pod.scheduler == OWN
+        for node in nodes
+    )
 
 
 def _unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:

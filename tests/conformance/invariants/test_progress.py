@@ -44,6 +44,14 @@ class TestFitsGetsBound:
     def test_the_cause_is_the_blocker_and_what_lifted_it(self, step, cause):
         assert crowded().do(step).expire().breach == ("fits-gets-bound", cause)
 
+    def test_without_nominations_a_pod_may_wait_for_room_that_is_coming_free(self):
+        def leaving(*without):
+            return crowded(*without).do(DeletePod("a", graceful=True)).node("n2")
+
+        assert leaving().expire().breach[0] == "fits-gets-bound"
+        assert leaving(Feature.NOMINATION).expire().breach is None
+        assert leaving(Feature.NOMINATION).do(ReapPod("a")).expire().breach[0] == "fits-gets-bound"
+
     def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
         assert crowded().node("n2").expire().breach == ("fits-gets-bound", "resources/node-added")
 
