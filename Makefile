@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint docs nightly
+.PHONY: run test lint docs nightly bench
 
 # Test kube-scheduler, or as ARGS says: make run ARGS="reference --budget 30s"
 run: $(VENV)/.installed
@@ -22,6 +22,11 @@ docs: $(VENV)/.installed
 
 nightly: $(VENV)/.installed-dev
 	$(BIN)/python tests/nightly/flaws.py
+	$(BIN)/python -m tests.nightly.soak
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.bench.throughput
+	$(BIN)/python -m tests.bench.bugs --out results/bugs-$$(date +%Y%m%d-%H%M%S)
 	$(BIN)/pytest -n 2 tests/nightly/components.py
 
 $(BIN)/pip:
