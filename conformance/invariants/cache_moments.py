@@ -82,8 +82,8 @@ class _Replay:
         self.pods: dict[Uid, Expected] = {}
         self.nodes: dict[str, Node] = {}
         self.call: Informed | Assumed | Forgot | Restarted = Restarted()
-        self._told: dict[str, Pod] = {}
-        self._true_pods: dict[str, Pod] = {}
+        self._told: dict[tuple[str, str], Pod] = {}
+        self._true_pods: dict[tuple[str, str], Pod] = {}
         self._true_nodes: dict[str, Node] = {}
 
     @property
@@ -97,11 +97,13 @@ class _Replay:
     @apply.register
     def _stored(self, entry: Stored) -> None:
         if entry.pod:
-            self._true_pods[entry.pod.name] = entry.pod
+            self._true_pods[_key(entry.pod)] = entry.pod
+            if entry.deleted:
+                del self._true_pods[_key(entry.pod)]
         if entry.node:
             self._true_nodes[entry.node.name] = entry.node
-        if entry.deleted and not entry.budget:
-            del (self._true_pods if entry.pod else self._true_nodes)[entry.object.name]
+            if entry.deleted:
+                del self._true_nodes[entry.node.name]
 
     @apply.register
     def _restarted(self, entry: Restarted) -> None:
@@ -115,7 +117,7 @@ class _Replay:
         if entry.node:
             self._node(entry.node, entry.change == "delete")
         elif entry.pod and entry.change == "delete":
-            self._end(self._told.pop(entry.pod.name), "deleted")
+            self._end(self._told.pop(_key(entry.pod)), "deleted")
         elif entry.pod:
             self._pod(entry.pod)
 
@@ -135,7 +137,7 @@ class _Replay:
     @apply.register
     def _forgot(self, entry: Forgot) -> None:
         self.call, was = entry, self.pods[entry.uid]
-        true = self._true_pods.get(was.pod.name)
+        true = self._true_pods.get(_key(was.pod))
         fresh = true.node if true and true.uid == entry.uid and true.charged else None
         if was.stage == "bound":
             self._set(was, allowed=was.allowed | {None if was.lingers else fresh})
@@ -154,10 +156,10 @@ class _Replay:
                     self._set(each, allowed=each.allowed | NOWHERE, orphaned=True)
 
     def _pod(self, pod: Pod) -> None:
-        namesake = self._told.get(pod.name, pod)
+        namesake = self._told.get(_key(pod), pod)
         if namesake.uid != pod.uid:
             self._end(namesake, "replaced")
-        self._told[pod.name] = pod
+        self._told[_key(pod)] = pod
         was = self.pods[pod.uid] = replace(self.pods.get(pod.uid, Expected(pod)), pod=pod)
         if pod.finished:
             self._end(pod, "finished")
@@ -177,6 +179,10 @@ class _Replay:
 
     def _set(self, was: Expected, **changes: object) -> None:
         self.pods[was.pod.uid] = replace(was, **changes)  # type: ignore[arg-type]
+
+
+def _key(pod: Pod) -> tuple[str, str]:
+    return pod.namespace, pod.name
 
 
 def moments(history: History) -> list[Moment]:

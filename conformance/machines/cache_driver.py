@@ -96,12 +96,12 @@ class CacheDriver(AdaptedDriver):
 
     @_own_action.register
     def _assume_step(self, step: Assume) -> Action | None:
-        known = self._informers["pods"].store.get(step.pod)
+        known = self._informers["pods"].named(step.pod)
         pod = known.stored.pod if known else None
         if not (known and pod and pod.waiting and pod.scheduler == OWN):
             return None
         bound = any(each.pod.uid == pod.uid and each.stage == "bound" for each in self._assumptions)
-        if bound or step.node not in self._informers["nodes"].store:
+        if bound or not self._informers["nodes"].named(step.node):
             return None
         return partial(self._assume, _Assumption(pod, known.raw, step.node))
 

@@ -8,6 +8,8 @@ from typing import Literal
 from conformance.cluster.mirror import WatchEvent
 from conformance.history.component import Via
 
+Key = tuple[str, str]
+
 
 @dataclass(frozen=True)
 class Notification:
@@ -20,28 +22,31 @@ class Notification:
 
 
 class Informer:
-    """`store` has, by name, the last version of each object that the handlers were given."""
+    """`store` has, by namespace and name, the last version that the handlers were given."""
 
     def __init__(self) -> None:
-        self.store: dict[str, WatchEvent] = {}
+        self.store: dict[Key, WatchEvent] = {}
         self.delayed = False
-        self._truth: dict[str, WatchEvent] = {}
+        self._truth: dict[Key, WatchEvent] = {}
         self._queue: deque[tuple[WatchEvent, Via]] = deque()
 
     @property
     def behind(self) -> bool:
         return bool(self._queue)
 
+    def named(self, name: str) -> WatchEvent | None:
+        return next((each for (_, key), each in self.store.items() if key == name), None)
+
     def receive(self, event: WatchEvent) -> None:
         self._queue.append((event, "watch"))
-        self._truth[_name(event)] = event
+        self._truth[_key(event)] = event
         if event.stored.deleted:
-            del self._truth[_name(event)]
+            del self._truth[_key(event)]
 
     def next(self) -> Notification:
         event, via = self._queue.popleft()
         if event.stored.deleted:
-            del self.store[_name(event)]
+            del self.store[_key(event)]
             return Notification("delete", event, via)
         return self._put(event, via)
 
@@ -57,20 +62,21 @@ class Informer:
         self._queue.clear()
         self.delayed = False
         for event in self._truth.values():
-            yield self._put(event, "resync" if self.store.get(_name(event)) is event else "relist")
-        for name in sorted(self.store.keys() - self._truth.keys()):
-            yield Notification("delete", self.store.pop(name), "relist")
+            yield self._put(event, "resync" if self.store.get(_key(event)) is event else "relist")
+        for key in sorted(self.store.keys() - self._truth.keys()):
+            yield Notification("delete", self.store.pop(key), "relist")
 
     def restart(self) -> None:
-        """Queue the first list, which comes in order of name."""
+        """Queue the first list, which comes in order of key."""
         self.store = {}
-        self._queue = deque((self._truth[name], "list") for name in sorted(self._truth))
+        self._queue = deque((self._truth[key], "list") for key in sorted(self._truth))
 
     def _put(self, event: WatchEvent, via: Via) -> Notification:
-        old = self.store.get(_name(event))
-        self.store[_name(event)] = event
+        old = self.store.get(_key(event))
+        self.store[_key(event)] = event
         return Notification("update" if old else "add", event, via, old)
 
 
-def _name(event: WatchEvent) -> str:
-    return event.stored.object.name
+def _key(event: WatchEvent) -> Key:
+    stored = event.stored
+    return stored.pod.namespace if stored.pod else "", stored.object.name

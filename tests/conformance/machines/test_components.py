@@ -176,6 +176,19 @@ def test_an_informer_delivers_late_merges_and_repeats(lane):
     assert told[0].pod.uid != told[2].pod.uid
 
 
+def test_a_name_that_is_reused_in_another_namespace_is_another_key(lane):
+    moved = pod("p", node="n", namespace="other")
+    steps = [*RESIDENTS[:2], DelayWatch("pods"), DeletePod("p"), moved, Relist("pods")]
+    judgement = run(lane, load_target("reference"), "cache", steps)
+    told = [
+        (each.change, each.pod.namespace)
+        for _, each in judgement.history.each(Informed)
+        if each.pod
+    ]
+    assert told == [("add", "default"), ("add", "other"), ("delete", "default")]
+    assert judgement.breach is None and "matches-apiserver" in judgement.exercised
+
+
 @pytest.mark.parametrize(
     ("machine", "steps", "idle"),
     [
