@@ -1,0 +1,48 @@
+"""Bugs of released kube-schedulers that the search is measured on. It never reads this."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Bug:
+    """It is searched for on `affected`, and its trace passes on `unaffected`."""
+
+    name: str
+    invariant: str
+    causes: tuple[str, ...]
+    affected: str
+    unaffected: str
+
+    @property
+    def trace(self) -> Path:
+        return Path(__file__).parent / "upstream" / f"{self.name}.json"
+
+    def is_shown_by(self, invariant: str, cause: str) -> bool:
+        return invariant == self.invariant and cause in self.causes
+
+
+def _release(version: str) -> str:
+    return f"kube-scheduler@{version}"
+
+
+OLD, NEWER = _release("1.30.3"), _release("1.32.3")
+_SPREAD = tuple(f"spread/{form}node-deleted" for form in ("", "node-policy/", "several-terms/"))
+_NOMINEE = ("nomination/nominee-deleted/resources",)
+
+BUGS = (
+    Bug("126644", "writes-are-valid", ("victim-mark",), OLD, _release("1.31.4")),
+    Bug("128307", "cheapest-victims", ("victim-priority",), OLD, NEWER),
+    Bug("127464", "fits-gets-bound", _SPREAD, OLD, NEWER),
+    Bug("129058", "nomination-released", _NOMINEE, NEWER, _release("1.34.3")),
+    Bug(
+        "failed-delete",
+        "preemptor-progresses",
+        ("after-failed-removal",),
+        NEWER,
+        _release("1.34.3"),
+    ),
+    Bug("132040", "constraints-hold", ("host-port",), NEWER, _release("1.34.3")),
+    Bug("135325", "fits-gets-bound", ("repelled/pod-deleted",), NEWER, OLD),
+    Bug("134157", "fits-gets-bound", ("held-bind-of-deleted-pod",), NEWER, "reference"),
+)
