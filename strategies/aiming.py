@@ -17,6 +17,13 @@ from strategies.situations import Unblocking, unblockings
 from strategies.steps import Change, CreatePod, UpdateNode
 
 _TRIES = 6
+# These depend on other pods and other nodes, so far more kinds of change can lift them.
+_TOPOLOGICAL = {
+    Blocker.SPREAD: 8,
+    Blocker.POD_AFFINITY: 3,
+    Blocker.ANTI_AFFINITY: 3,
+    Blocker.REPELLED: 2,
+}
 
 
 def after(world: World, steps: Sequence[Change]) -> World:
@@ -40,7 +47,10 @@ def fitting(director: Director, world: World) -> CreatePod | None:
 def neglected_blocker(director: Director) -> Blocker:
     """Most likely one that can be lifted in many ways, or in a way that has seldom come about."""
     seen = director.seen
-    weights = {each: 1 / (1 + seen[each]) for each in constraints.blockers(director.features)}
+    weights = {
+        each: (_TOPOLOGICAL.get(each, 1) * 4) / (4 + seen[each])
+        for each in constraints.blockers(director.features)
+    }
     for situation, count in seen.items():
         if isinstance(situation, Unblocking) and situation.blocker in weights:
             weights[situation.blocker] += 1 / (1 + count)
@@ -139,6 +149,9 @@ def _every_change(director: Director, world: World) -> Iterator[Change]:
     groups = [director.pod_changes(pod, world) for pod in world.pods]
     groups += [director.node_changes(node) for node in world.nodes]
     groups += [director.arrivals(world) for _ in range(3)]
+    for node in world.nodes:
+        for app in constraints.POD_LABELS["app"]:
+            yield CreatePod(director.pod_name(world), labels={"app": app}, node=node.name)
     for group in groups:
         for kind, steps in group.items():
             yield from steps if kind not in ("create", "budget", "phase") else ()

@@ -27,7 +27,9 @@ _OPTIONAL = (
 
 
 def weighted(weights: Mapping[T, int]) -> st.SearchStrategy[T]:
-    return st.sampled_from([option for option, weight in weights.items() for _ in range(weight)])
+    """Hypothesis favours the first option well beyond its weight, so that is the heaviest one."""
+    ranked = sorted(weights, key=lambda option: -weights[option])
+    return st.sampled_from([option for option in ranked for _ in range(weights[option])])
 
 
 def several(item: st.SearchStrategy[T], lengths: Mapping[int, int]) -> st.SearchStrategy[list[T]]:
@@ -60,7 +62,7 @@ seeds = st.integers(0, 2**32)
 node_counts = weighted({1: 3, 2: 5, 3: 2, 4: 1})
 
 _BIND_FATES: dict[Fate | None, int] = {
-    "fail": 11,
+    "fail": 8,
     "pass": 3,
     "apply-then-fail": 3,
     "throttle": 1,
@@ -82,20 +84,25 @@ def _episode(
 
 _assumptions = _episode(
     episodes.assume,
-    between=interludes({0: 1, 1: 5, 2: 4, 3: 1}, update=40, delete=6),
+    between=interludes({0: 1, 1: 4, 2: 5, 3: 1}, update=18, delete=5),
     fate=bind_fates,
     then=interludes({0: 2, 1: 1}, update=10),
 )
-_blockages = _episode(episodes.block_and_unblock, between=interludes({0: 7, 1: 2, 2: 1}))
+_blockages = _episode(episodes.block_and_unblock, between=interludes({0: 5, 1: 3, 2: 1}))
 _preemptions = _episode(
     episodes.preempt,
     fault=preemption_faults,
-    between=interludes({0: 3, 1: 5, 2: 2}, squeeze=14, recycle=6),
+    between=interludes({0: 3, 1: 4, 2: 3}, squeeze=12, recycle=6),
 )
-_disturbances = _episode(episodes.interludes, kinds=interludes({1: 1, 2: 2}, lag=8, restart=6))
+_disturbances = _episode(episodes.interludes, kinds=interludes({1: 3, 2: 2}, lag=12, restart=8))
 
 
-def scheduler_episodes(features: Features) -> st.SearchStrategy[Episode]:
-    preemptions = 6 if Feature.PREEMPTION in features else 0
-    kinds = {_blockages: 6, _assumptions: 6, _preemptions: preemptions, _disturbances: 2}
-    return weighted(kinds).flatmap(lambda kind: kind)
+def _one_of(outlines: tuple[Episode, ...], director: Director) -> Steps:
+    """Hypothesis tends to repeat a draw, and would fill an example with one kind of episode."""
+    preempts = Feature.PREEMPTION in director.features
+    return director.dice.choices(outlines, (29, 36, 25 * preempts, 10))[0](director)
+
+
+scheduler_episodes: st.SearchStrategy[Episode] = st.tuples(
+    _assumptions, _blockages, _preemptions, _disturbances
+).map(lambda outlines: partial(_one_of, outlines))

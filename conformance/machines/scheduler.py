@@ -24,7 +24,7 @@ class SchedulerMachine(EpisodeMachine):
         self.director = Director(example.dice(seed), features, example.driver, example.seen)
         self.play(episodes.opening(self.director, nodes))
 
-    @rule(episode=_features.flatmap(draws.scheduler_episodes))
+    @rule(episode=draws.scheduler_episodes)
     def interleave(self, episode: draws.Episode) -> None:
         """Assume and then bind, fail or forget; block and unblock; preempt and evict; disturb."""
         self.play(episode(self.director))

@@ -1,0 +1,42 @@
+"""A long run in which the apiserver keeps ending watches. Nothing may grow, slow down or fail."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from statistics import mean
+
+from tests.bench.metering import Measured, measure
+
+TOLERANCE = 0.25
+
+
+def figures(run: Measured, start: float, end: float) -> dict[str, float]:
+    samples = [each for each in run.samples if start <= each.at <= end]
+    (began, before), (ended, after) = (
+        min(run.progress, key=lambda line: abs(line[0] - moment)) for moment in (start, end)
+    )
+    return {
+        "memory, MB": mean(each.memory for each in samples) / 1e6,
+        "disk, MB": mean(each.disk for each in samples) / 1e6,
+        "steps a second": (after - before) / (ended - began),
+    }
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("results/soak"))
+    options, more = parser.parse_known_args()
+    run = measure("--budget", "40m", *more, out=options.out, env={"SCHEDCHECK_WATCH_SECONDS": "20"})
+    early, late = figures(run, 300, 600), figures(run, 2100, 2400)
+    print("| | Minutes 5 to 10 | Last 5 minutes | Change |\n|---|---|---|---|")
+    changes = {name: late[name] / early[name] - 1 for name in early}
+    for name, change in changes.items():
+        print(f"| {name} | {early[name]:.0f} | {late[name]:.0f} | {change:+.0%} |")
+    stats = run.report.stats
+    print(f"\n{run.report.verdict}: {stats.examples} examples, {stats.inconclusive} inconclusive")
+    steady = all(abs(change) <= TOLERANCE for change in changes.values())
+    return 0 if steady and run.report.verdict == "pass" else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
