@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from conformance import story
 from conformance.errors import HarnessError, RejectedStepError
+from conformance.history import file as history_file
 from conformance.invariants.catalogue import Breach, Judgement, judge
 from conformance.machines.base import Machine, Setting
 from conformance.machines.driver import Driver
@@ -109,7 +110,7 @@ class Inquest:
             timeline=story.marks(breach),
             usage=story.usage(breach),
         )
-        history = story.history_text(breach.history)
+        history = history_file.dumps(breach.history)
         return Evidence(
             finding=finding, trace=trace_file.dumps(trace), history=history, log=case.log
         )

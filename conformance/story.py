@@ -1,25 +1,15 @@
 """Turns a breach into what reports show: its steps with their effects, a timeline, node usage."""
 
-import json
 from collections.abc import Iterator
 
-from pydantic import TypeAdapter
-
-from conformance.history import History
 from conformance.history.calls import Bind, Call, Event, OtherWrite, StatusWrite
 from conformance.history.entries import Arrived, Delivered, Died, Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.catalogue import Breach
+from conformance.invariants.conduct import INVALID
 from conformance.invariants.debts import with_assumptions
 from reference_impl.requests import amounts, quantity, requests
 from reports.model import Mark, NodeUsage, StepLine
-
-
-def history_text(history: History) -> str:
-    data = TypeAdapter(History).dump_python(history, mode="json", exclude_none=True)
-    entries = ",\n".join(json.dumps(entry) for entry in data.pop("entries"))
-    head = json.dumps({"schema_version": 1, **data, "features": sorted(data["features"])})
-    return f'{head[:-1]}, "entries": [\n{entries}\n]}}\n'
 
 
 def step_lines(breach: Breach) -> list[StepLine]:
@@ -48,14 +38,15 @@ def _matters(exchange: Exchange[Call]) -> bool:
     if isinstance(call, Event):
         return call.means is not None
     if isinstance(call, OtherWrite):
-        return bool(exchange.answer and exchange.answer.status in (400, 415, 422))
-    plain = isinstance(call, StatusWrite) and not (call.nominates or call.marks_victim)
-    return (
-        not plain
-        or exchange.held
-        or (exchange.answer is not None and exchange.answer.fate != "pass")
-        or (isinstance(call, StatusWrite) and call.unschedulable and exchange.applied)
-    )
+        return _invalid(exchange)
+    if not isinstance(call, StatusWrite) or call.nominates or call.marks_victim:
+        return True
+    meddled = exchange.held or (exchange.answer is not None and exchange.answer.fate != "pass")
+    return meddled or (call.unschedulable and exchange.applied) or _invalid(exchange)
+
+
+def _invalid(exchange: Exchange[Call]) -> bool:
+    return exchange.answer is not None and exchange.answer.status in INVALID
 
 
 def _call(exchange: Exchange[Call]) -> str:

@@ -1,1 +1,3 @@
 """What a correct scheduler does."""
+
+__all__: list[str] = []

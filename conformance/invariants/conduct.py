@@ -9,7 +9,7 @@ from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.causes import REUSED, reused_name
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 
-_INVALID = (400, 415, 422)
+INVALID = (400, 415, 422)
 _SIGKILL = -9
 
 
@@ -39,7 +39,7 @@ def writes_are_valid(history: History) -> Iterator[Outcome]:
     for each in line.every_exchange():
         if each.applied:
             yield Held(each.answered)
-        elif each.answer and each.answer.status in _INVALID and not _overtaken(line, each):
+        elif each.answer and each.answer.status in INVALID and not _overtaken(line, each):
             marks = isinstance(each.call, StatusWrite) and each.call.marks_victim
             yield Violation(
                 each.answered,

@@ -75,9 +75,9 @@ class Script:
         flowing = {w: version for w, version in self._delivered.items() if w not in self._lagging}
         return self.record(Barrier(flowing))
 
-    def hold(self, call):
+    def hold(self, call, held=True):
         self._calls[call] = next(self._numbers)
-        return self.record(Arrived(self._calls[call], call, held=True))
+        return self.record(Arrived(self._calls[call], call, held))
 
     def answer(self, call, status=200, applied=None, fate="pass", message="", **changes):
         """`changes` are what an accepted status write does to its pod, beyond what it says."""
@@ -88,7 +88,7 @@ class Script:
         return self.record(Answered(self._calls[call], status, applied, fate, message, version))
 
     def call(self, call, *answer, **more):
-        return self.hold(call).answer(call, *answer, **more)
+        return self.hold(call, held=False).answer(call, *answer, **more)
 
     def bind(self, pod, node="n1", *answer, **more):
         return self.call(Bind(pod, node), *answer, **more)

@@ -1,0 +1,77 @@
+"""The reducer, on a written subject that overlooks terminating pods."""
+
+from conformance import story
+from conformance.history import file as history_file
+from conformance.invariants.catalogue import judge
+from conformance.reducer import reduce, steps_of
+from reference_impl.fit import FIT
+from reference_impl.objects import Container, PodSpec, Toleration
+from strategies.steps import AddNode, Change, CreatePod, DeletePod, Intercept, SetPhase, UpdateNode
+from tests.conformance.invariants.written import Script
+
+
+def pod(name, cpu, **spec):
+    return CreatePod(name, PodSpec((Container({"cpu": cpu}),), **spec), {"app": name})
+
+
+NOISY = [
+    AddNode("n1", {"cpu": "4"}, {"disk": "ssd"}),
+    AddNode("n2", {"cpu": "1"}),
+    pod("a", "1"),
+    Intercept("status", "fail"),
+    pod("b", "3", tolerations=(Toleration("spot"),)),
+    SetPhase("b"),
+    UpdateNode("n2", cordoned=True),
+    DeletePod("a"),
+    DeletePod("b", graceful=True),
+    pod("c", "2", node_selector={"disk": "ssd"}),
+    pod("after", "1"),
+]
+
+
+def fails(steps):
+    script = Script()
+    for step in steps:
+        if isinstance(step, Change) and step.applied(script.world) is None:
+            continue
+        world = script.do(step).world
+        world = world.without(each for each in world.pods if each.terminating)
+        for waiting in (each for each in world.pods if each.waiting):
+            if nodes := FIT.nodes_for(waiting, world):
+                script.bind(waiting.name, nodes[0].name)
+                break
+    return judge(script.history).breach
+
+
+def test_only_what_matters_is_left():
+    steps = steps_of(reduce(fails(NOISY), fails, lambda: True))
+    assert list(map(str, steps)) == [
+        "add node n1  cpu 4",
+        "create pod b  on n1, cpu 3",
+        "delete pod b  gracefully",
+        "create pod c  cpu 2",
+    ]
+
+
+def test_without_time_it_is_only_cut_off_at_the_violation():
+    assert steps_of(reduce(fails(NOISY), fails, lambda: False)) == NOISY[:-1]
+
+
+def test_the_story_puts_each_call_under_its_step():
+    breach = fails(NOISY)
+    lines = story.step_lines(breach)
+    assert [line.effects for line in lines if line.effects] == [
+        [f"{name} is bound to n1"] for name in "abc"
+    ]
+    assert lines[-1].text.startswith("create pod c")
+    assert {each.node: each.pods for each in story.usage(breach)} == {
+        "n1": {"b": 3000, "c": 2000},
+        "n2": {},
+    }
+
+
+def test_a_saved_history_is_judged_the_same():
+    breach = fails(NOISY)
+    again = history_file.loads(history_file.dumps(breach.history))
+    assert again.entries == breach.history.entries
+    assert judge(again).breach.violation == breach.violation
