@@ -1,5 +1,6 @@
 """The worker's side of xdist: its only test is one lane's search."""
 
+import gc
 import math
 import os
 from collections.abc import Generator
@@ -93,6 +94,8 @@ class Worker:
             corpus=tuple(map(trace_file.loads, job.corpus)),
         )
         board = opened.enter_context(self._orders.posted_on(Board(folder)))
+        # What has been imported lives for ever, and need not be scanned at every collection.
+        gc.freeze()
         search(cluster.endpoint, target, plan, board, self._listener)
         return excuses
 
