@@ -127,7 +127,8 @@ class Fit:
         """What is left of the node's allocatable; negative where it is overcommitted."""
         free = amounts(node.allocatable)
         for pod in world.pods_on(node.name):
-            free.subtract(self.requests(pod.spec))
+            for name, taken in self.requests(pod.spec).items():
+                free[name] -= taken
         return free
 
     def spread(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:

@@ -1,6 +1,7 @@
 """The parts of Kubernetes objects that scheduling depends on, as frozen values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -153,6 +154,11 @@ class PodSpec:
     anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
     gates: tuple[str, ...] = ()
+
+    @cached_property
+    def memo(self) -> dict[str, Counter[str]]:
+        """Keeps sums over the spec, which a search asks for thousands of times a second."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,12 @@ def requests(spec: PodSpec) -> Amounts:
     Init containers run one at a time, each beside the sidecars that started before it. Then the
     containers run, beside all sidecars.
     """
+    if "requests" not in spec.memo:
+        spec.memo["requests"] = _requests(spec)
+    return spec.memo["requests"].copy()
+
+
+def _requests(spec: PodSpec) -> Amounts:
     sidecars: Amounts = Counter()
     peak: Amounts = Counter()
     for container in spec.init_containers:

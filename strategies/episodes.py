@@ -137,10 +137,11 @@ def _a_node(director: Director) -> Steps:
 
 
 def _started(director: Director, step: Step) -> Steps:
-    yield step
+    """A step of an episode's set-up, to which the subject need not react by itself."""
+    yield replace(step, hurry=True)
     pod = director.scene.world().pod(getattr(step, "pod", ""))
     if pod and director.dice.chance(director.starts):
-        yield SetPhase(pod.name)
+        yield SetPhase(pod.name, hurry=True)
 
 
 def _release(director: Director, write: Write, fate: Fate) -> Steps:

@@ -35,7 +35,7 @@ OWN, FOREIGN = "subject", "foreign"
 
 @dataclass(frozen=True)
 class Step(ABC):
-    """With `hurry`, the next step follows without waiting for what the subject owes."""
+    """With `hurry`, the next step follows without waiting for the subject."""
 
     hurry: bool = field(default=False, kw_only=True)
 

@@ -96,7 +96,7 @@ class Mirror:
         deleted = type == "DELETED"
         if self._recorder.names.owns(name):
             stored = self._decoded(Stored(watch, version, deleted=deleted), raw)
-            self._recorder.record(stored)
+            self._recorder.record(stored, notify=False)
             self.events.append(WatchEvent(type, raw, stored))
             current = {**self._current, (watch, name): stored}
             self._current = {key: each for key, each in current.items() if not each.deleted}

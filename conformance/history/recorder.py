@@ -37,12 +37,14 @@ class Recorder:
     def now(self) -> float:
         return round(time.monotonic() - self._began, 4)
 
-    def record(self, entry: AnyEntry) -> None:
+    def record(self, entry: AnyEntry, notify: bool = True) -> None:
         self.history.entries.append(replace(entry, at=self.now))
-        self.notify()
+        if notify:
+            self.notify()
 
     def notify(self) -> None:
-        self._changed.set()
+        if not self._changed.is_set():
+            self._changed.set()
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
         """Whether the condition came true in time."""

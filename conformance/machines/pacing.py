@@ -177,7 +177,9 @@ class Pacer:
         tap, version = self._lane.proxy.taps[watch], self._lane.mirror.versions[watch]
         if tap.delayed or not tap.streams:
             return {}
+        tap.awaited = True
         self.until(lambda: tap.delivered >= version or not tap.streams, timeout)
+        tap.awaited = False
         return {watch: min(tap.delivered, version)}
 
     def _sentinel(self, timeout: float) -> int | None:

@@ -94,7 +94,7 @@ class SchedulerDriver:
         if isinstance(step, Relist):
             self._await_relist(step.watch)
         if not isinstance(step, Intercept | DelayWatch):
-            self._undigested |= not arrives
+            self._undigested |= not arrives or step.hurry
             self._react(step, since)
         return True
 
@@ -134,18 +134,15 @@ class SchedulerDriver:
 
     def _react(self, step: AnyStep | None = None, since: int = 0) -> None:
         self._start_bound_pods()
-        if not self._pending():
+        if not self._pending() or (step and step.hurry):
             return
-        waits = step is None or not step.hurry
-        if waits:
-            self._pacer.settle()
+        self._pacer.settle()
         names = [pod.name for pod in self._pending()]
-        alone = isinstance(step, CreatePod) and not self._undigested and step.pod in names
         if names and not self.over:
-            if not (alone and self._pacer.reported(cast(CreatePod, step).pod, since)):
+            new = step.pod if isinstance(step, CreatePod) and not self._undigested else ""
+            if not (new in names and self._pacer.reported(new, since)):
                 self._barrier()
-            if waits:
-                self._pacer.settle()
+            self._pacer.settle()
         self._start_bound_pods()
 
     def _start_bound_pods(self, again: bool = False) -> None:

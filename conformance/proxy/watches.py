@@ -39,10 +39,14 @@ async def relay(
 
 
 class Tap:
-    """Controls the watches of one kind. Its methods run on the proxy's thread."""
+    """Controls the watches of one kind. Its methods run on the proxy's thread.
+
+    Waking the other thread is costly, so a delivery does that only while it is `awaited`.
+    """
 
     def __init__(self, watch: Watch, recorder: Recorder, stored: Callable[[], int]) -> None:
         self.delivered = 0
+        self.awaited = False
         self.streams: set[asyncio.Task[None]] = set()
         self.relisting = False
         self._watch = watch
@@ -112,7 +116,8 @@ class Tap:
                 for frame, name, version in frames.feed(data):
                     await self._flowing.wait()
                     if self._recorder.names.owns(name):
-                        self._recorder.record(Delivered(self._watch, version))
+                        self._recorder.record(Delivered(self._watch, version), notify=False)
                     await sink.write(frame)
                     self.delivered = max(self.delivered, version)
+                if self.awaited:
                     self._recorder.notify()
