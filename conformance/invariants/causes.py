@@ -6,7 +6,7 @@ from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Relisted
 from conformance.history.timeline import Timeline
 from conformance.invariants.blockage import Blockage
-from conformance.invariants.debts import Debt, debts, ghosts
+from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
 from strategies.features import Features
 
 HAUNTED = "held-bind-of-deleted-pod"
@@ -43,6 +43,9 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
         remaining = debts(line, position, features, haunting)
         if not any((each.pod, each.preempts) == (debt.pod, debt.preempts) for each in remaining):
             return HAUNTED
+    world = line.truth(position)
+    if any(each.nominated == debt.node and each != debt.pod for each in void_nominees(world)):
+        return "nomination/void"
     lifted, unblocking = Blockage(line, position, debt).lifting() or (-1, "never-blocked")
     failed, failure = max(_failures(line, position, debt), default=(-1, ""))
     return failure if failed > lifted else unblocking

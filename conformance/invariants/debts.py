@@ -7,7 +7,7 @@ from conformance.history.calls import Bind, StatusWrite
 from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.views import variants
 from reference_impl.fit import FIT
-from reference_impl.objects import Pod, World
+from reference_impl.objects import Node, Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.features import Feature, Features
 from strategies.steps import OWN
@@ -36,12 +36,31 @@ def debts(
     if not waiting or (Feature.NOMINATION not in features and _earmarked(world)):
         return []
     worlds = list(variants(world.with_pods(ghosts), _unfinished(line, position, world)))
+    if Feature.NOMINATION in features:
+        worlds = [
+            each.with_pods(replace(pod, nominated=None) for pod in void_nominees(each))
+            for each in worlds
+        ]
     found = []
     for pod in waiting:
         first = _debt(pod, worlds[0], features)
         if first and all(_debt(pod, other, features) for other in worlds[1:]):
             found.append(first)
     return found
+
+
+def void_nominees(world: World) -> list[Pod]:
+    """The nominees that have nothing to wait for on their nodes, and nothing to gain there."""
+
+    def hopeful(pod: Pod, node: Node | None) -> bool:
+        return node is None or (
+            any(other.terminating for other in world.pods_on(node.name))
+            or FIT.fits_with_nominees(pod, node, world)
+            or PREEMPTION.helps(pod, node, world)
+        )
+
+    nominees = (pod for pod in world.pods if pod.nominated and pod.waiting)
+    return [pod for pod in nominees if not hopeful(pod, world.node(pod.nominated))]
 
 
 def assumptions(line: Timeline, position: int) -> list[Exchange[Bind]]:

@@ -25,7 +25,7 @@ _STUCK = (
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
     f"`never-blocked`, `{causes.HAUNTED}` if counting such a pod explains it, or {causes.REUSED}."
 )
-_VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
+_VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn", "void")
 
 
 def charge(history: History, position: int, debt: Debt) -> tuple[str, str]:
@@ -140,7 +140,8 @@ def preemptor_progresses(history: History) -> Iterator[Outcome]:
     "reserved for a pending pod, so the reservation ends with the nomination.",
     causes="`nomination/CHANGE/BLOCKER`: `nominee-deleted`, `nominee-bound` (to another node) or "
     "`nomination-withdrawn`, and how the nominee was in the way; `nomination/unwritten/CHANGE` "
-    "if the write of the nomination had failed.",
+    "if the write of the nomination had failed; `nomination/void` if it is kept although the "
+    "nominee can no longer go to that node.",
     needs=(Feature.PREEMPTION, Feature.NOMINATION),
 )
 def nomination_released(history: History) -> Iterator[Outcome]:

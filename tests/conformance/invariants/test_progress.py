@@ -189,6 +189,14 @@ class TestNominationReleased:
         script = nominated().do(DeletePod("high")).expire()
         assert script.breach == ("nomination-released", "nomination/nominee-deleted/resources")
 
+    def test_a_nomination_that_is_kept_when_it_is_hopeless_fails(self):
+        script = nominated().pod("top", "1", on="n1", priority=99)
+        assert script.expire().breach is None
+        assert script.do(ReapPod("low")).expire().breach == (
+            "nomination-released",
+            "nomination/void",
+        )
+
     def test_it_is_not_judged_without_the_feature(self):
         assert nominated(Feature.NOMINATION).do(DeletePod("high")).expire().breach is None
 
