@@ -94,7 +94,7 @@ class Session:
         if reduced or finding.known or self.results.setup.command == "replay":
             self._show(finding)
         else:
-            self.display.say(f"found {finding.invariant} ({finding.cause}); reducing it")
+            self.display.say(f"found {finding.invariant} ({finding.cause}), to be reduced")
 
     def _show(self, finding: Finding) -> None:
         """Tell its story, unless that has been told in as few steps."""

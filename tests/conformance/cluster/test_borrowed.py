@@ -46,7 +46,7 @@ def contents(endpoint):
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGKILL", "dead worker"])
 def test_the_cluster_is_left_as_it_was(ending, theirs, kubeconfig_for, background):
     before = contents(theirs)
-    options = ["--workers=2", "--level=black-box", "--budget=1h"]
+    options = ["--workers=1", "--level=black-box", "--budget=1h", "--seed=1"]
     run = background("run", "reference", "--cluster", kubeconfig_for(theirs), *options)
     run.await_search()
     assert contents(theirs) > before

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ENDLESS = ("run", "reference", "--level=black-box", "--workers=2", "--budget=1h", "--seed=1")
+ENDLESS = ("run", "reference", "--level=black-box", "--workers=1", "--budget=1h", "--seed=1")
 WORKER = "sys.stdin.readline"
 
 
@@ -76,7 +76,8 @@ def test_nothing_outlives_sigkill(background):
     ids=["worker", "apiserver", "etcd"],
 )
 def test_a_dead_process_of_ours_is_no_verdict(victim, reason, background):
-    run = background(*ENDLESS)
+    # With a second worker, the run must not go on without the first.
+    run = background(*ENDLESS, *(["--workers=2"] if victim == WORKER else []))
     run.await_search()
     run.find(victim).kill()
 
