@@ -51,6 +51,8 @@ def neglected_blocker(director: Director) -> Blocker:
         each: (_TOPOLOGICAL.get(each, 1) * 4) / (4 + seen[each])
         for each in constraints.blockers(director.features)
     }
+    if Feature.PREEMPTION in director.features:
+        weights[Blocker.NOMINATION] = 16 / (4 + seen[Blocker.NOMINATION])
     for situation, count in seen.items():
         if isinstance(situation, Unblocking) and situation.blocker in weights:
             weights[situation.blocker] += 1 / (1 + count)
@@ -83,6 +85,26 @@ def blockade(
         if closed or pod.spec.gates:
             return setup, replace(pod, pod=director.pod_name(future))
     return None
+
+
+def reservation(director: Director, world: World) -> tuple[CreatePod, CreatePod, CreatePod]:
+    """A victim, its preemptor, and a pod that would fit beside the one but not beside both."""
+    dice = director.dice
+    node = max(
+        dice.sample(world.nodes, len(world.nodes)), key=lambda each: FIT.free(each, world)["cpu"]
+    )
+    room = max(FIT.free(node, world)["cpu"], 4)
+    lower, higher = sorted(dice.sample(PRIORITIES, 2))
+
+    def ranked(cpu: int, priority: int, world: World) -> CreatePod:
+        pod = director.pod(world, {"cpu": cpu})
+        return replace(pod, spec=replace(pod.spec, priority=priority, may_preempt=True))
+
+    victim = director.resident(ranked(room // 2, lower, world), node)
+    preemptor = ranked(dice.choice([room, room // 2 + 2]), higher, after(world, [victim]))
+    future = after(world, [victim, preemptor])
+    rival = ranked(dice.choice([room // 2, room // 4]), dice.choice([lower, higher]), future)
+    return victim, director.pinned(preemptor, node), director.pinned(rival, node)
 
 
 def _alone(pod: Pod, world: World, blocker: Blocker) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from reference_impl.fit import Blocker
 from strategies import aiming, situations
 from strategies.close_calls import close_call
 from strategies.director import MOST_PODS, Director
@@ -54,16 +55,23 @@ def opening(director: Director, nodes: int) -> Steps:
 
 def block_and_unblock(director: Director, between: Interludes) -> Steps:
     """A pod arrives that fits nowhere; later, something changes so that it fits."""
-    yield from _a_node(director)
+    yield from _enough_nodes(director)
     blocker = aiming.neglected_blocker(director)
     world = director.scene.world()
-    planned = aiming.blockade(director, world, blocker) if len(world.pods) < MOST_PODS else None
-    if planned is None:
+    if len(world.pods) >= MOST_PODS:
         yield from _change(director, ())
         return
-    setup, pod = planned
-    for step in setup:
-        yield from _started(director, step)
+    if blocker is Blocker.NOMINATION:
+        victim, preemptor, pod = aiming.reservation(director, world)
+        yield from _started(director, victim)
+        yield preemptor
+    elif planned := aiming.blockade(director, world, blocker):
+        setup, pod = planned
+        for step in setup:
+            yield from _started(director, step)
+    else:
+        yield from _change(director, ())
+        return
     if director.dice.chance(0.12):
         # The attempt that finds no room is still under way when the room appears.
         yield Intercept("status", director.dice.weighted({"hold": 3, "fail": 1}))
@@ -75,7 +83,7 @@ def block_and_unblock(director: Director, between: Interludes) -> Steps:
 
 def assume(director: Director, between: Interludes, fate: Fate | None, then: Interludes) -> Steps:
     """A pod's bind is held while things happen, and then meets its fate, if it has one."""
-    yield from _a_node(director)
+    yield from _enough_nodes(director)
     pod = aiming.fitting(director, director.scene.world())
     if pod is None:
         yield from _change(director, ())
@@ -94,12 +102,12 @@ def preempt(
     director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
 ) -> Steps:
     """A pod has to preempt. A write may fail, at once or after being held; the victims linger."""
-    yield from _a_node(director)
+    close = Feature.CHEAPEST_VICTIMS in director.features and director.dice.chance(0.5)
+    yield from _enough_nodes(director, 1 + close)
     world = director.scene.world()
     planned = None
     if len(world.pods) < MOST_PODS:
-        if Feature.CHEAPEST_VICTIMS in director.features and director.dice.chance(0.4):
-            planned = close_call(director, world)
+        planned = close_call(director, world) if close else None
         planned = planned or aiming.contest(director, world)
     if planned is None:
         yield from _change(director, ())
@@ -131,8 +139,8 @@ def interludes(director: Director, kinds: Interludes, focus: Sequence[str] = ())
         yield from _INTERLUDES[kind](director, focus)
 
 
-def _a_node(director: Director) -> Steps:
-    if not director.scene.world().nodes:
+def _enough_nodes(director: Director, count: int = 1) -> Steps:
+    for _ in range(count - len(director.scene.world().nodes)):
         yield from opening(director, 1)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 
 from conformance.history import History
 from conformance.history.calls import Removal
@@ -69,15 +69,18 @@ def readings_of(
         forms = [pod for pod in span.versions(uid) if pod.waiting]
         for view in span.views(uid) if forms else ():
             world = view.with_pods(haunting).without(forms)
-            victims = tuple(
-                pod
-                for pod in world.pods
-                if pod.charged
-                and any(pod.name == r.call.pod and r.call.uid in (None, pod.uid) for r in removals)
+            # A ghost may share its name with a living pod.
+            namesakes = (
+                [pod for pod in world.pods if pod.charged and _means(call, pod)]
+                for call in {each.call.pod: each.call for each in removals}.values()
             )
-            whole = {pod.name for pod in victims} == {each.call.pod for each in removals}
-            if whole and (node := world.node(victims[0].node)):
-                yield from (Reading(pod, victims, node, world) for pod in forms)
+            for victims in product(*namesakes):
+                if node := world.node(victims[0].node):
+                    yield from (Reading(pod, victims, node, world) for pod in forms)
+
+
+def _means(call: Removal, pod: Pod) -> bool:
+    return pod.name == call.pod and call.uid in (None, pod.uid)
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,8 @@ class Blockage:
 
     def _known(self, position: int) -> World:
         world = with_assumptions(self.line, position, self.line.told(position))
-        world = world.with_pods(ghosts(self.line, position))
+        haunting = ghosts(self.line, position)
+        world = world.with_pods(replace(pod, name=f"deleted {pod.name}") for pod in haunting)
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten

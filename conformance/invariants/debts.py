@@ -82,7 +82,7 @@ def ghosts(line: Timeline, position: int, since: int | None = None) -> list[Pod]
     """
     living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
     return [
-        replace(pod, name=f"deleted {pod.name}", node=bind.call.node)
+        pod.on(bind.call.node)
         for bind in line.own(Bind, position)
         if bind.answered >= (position if since is None else since)
         and (pod := line.pod_of(bind))

@@ -34,6 +34,11 @@ class TestVictimsAllowed:
         script.hold(Bind("gone", "n1")).do(DeletePod("gone")).pod("high", "2", priority=9)
         assert script.remove("low").breach == ("victims-allowed", "held-bind-of-deleted-pod")
 
+    def test_so_does_one_that_has_taken_the_deleted_pods_name(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1")).do(DeletePod("a"))
+        script.pod("a", "1", on="n1", priority=9).pod("high", "3", priority=5)
+        assert script.remove("a").breach == ("victims-allowed", "held-bind-of-deleted-pod")
+
     def test_race_the_preemptor_goes_behind_a_slow_watch(self):
         assert contested().lag("pods").do(DeletePod("high")).remove("low").holds("victims-allowed")
 
