@@ -13,7 +13,6 @@ from conformance.invariants.debts import ghosts
 from conformance.invariants.views import preempts, window
 from reference_impl.fit import FIT
 from reference_impl.objects import Node, Pod, Uid, World
-from reference_impl.preemption import PREEMPTION
 from strategies.steps import OWN, Release, Relist, ResumeWatch
 
 
@@ -33,10 +32,6 @@ class Reading:
     def justified(self) -> bool:
         lower = all(victim.priority < self.preemptor.priority for victim in self.victims)
         return lower and self.preemptor.spec.may_preempt and not self.fits_without([])
-
-    @property
-    def useful(self) -> bool:
-        return self.justified and PREEMPTION.helps(self.preemptor, self.node, self.world)
 
 
 def pending_at(history: History, removal: Exchange[Removal], above: bool = False) -> list[Uid]:
@@ -128,7 +123,7 @@ def attempts(history: History) -> Iterator[tuple[Attempt, Reading]]:
             uid
             for removal in removals
             for uid in pending_at(history, removal, above=True)
-            if any(each.useful for each in readings_of(history, [removal], [uid]))
+            if line.births[uid][1].spec.may_preempt
         }
         if len(preemptors) == 1:
             attempt = Attempt(history, removals, *preemptors)

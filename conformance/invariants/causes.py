@@ -7,9 +7,11 @@ from conformance.history.entries import Relisted
 from conformance.history.timeline import Timeline
 from conformance.invariants.blockage import Blockage
 from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
-from strategies.features import Features
+from reference_impl.objects import Pod
+from strategies.features import Feature, Features
 
 HAUNTED = "held-bind-of-deleted-pod"
+DROPPED = "failed-bind-keeps-room"
 REUSED = (
     "`name-reused-in-relist/OLD-to-NEW` if a relist replaced a pod with another of its name, "
     "each being `pending`, `assumed` or `bound`"
@@ -39,16 +41,24 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     """What had blocked a stuck pod, and which change unblocked it; or else what went wrong."""
     if reused := reused_name(line, position):
         return reused
-    if haunting := ghosts(line, position):
-        remaining = debts(line, position, features, haunting)
+    dropped = [] if Feature.RETRIES_BINDS in features else _dropped(line, position)
+    for cause, counted in ((HAUNTED, ghosts(line, position)), (DROPPED, dropped)):
+        remaining = debts(line, position, features, counted) if counted else [debt]
         if not any((each.pod, each.preempts) == (debt.pod, debt.preempts) for each in remaining):
-            return HAUNTED
+            return cause
     world = line.truth(position)
     if any(each.nominated == debt.node and each != debt.pod for each in void_nominees(world)):
         return "nomination/void"
     lifted, unblocking = Blockage(line, position, debt).lifting() or (-1, "never-blocked")
     failed, failure = max(_failures(line, position, debt), default=(-1, ""))
     return failure if failed > lifted else unblocking
+
+
+def _dropped(line: Timeline, position: int) -> list[Pod]:
+    """The pods that are still pending after their last bind failed, on the nodes of those binds."""
+    last = {line.uid_of(bind): bind for bind in line.own(Bind, position)}
+    pending = (pod for pod in line.truth(position).pods if pod.waiting and pod.uid in last)
+    return [pod.on(last[pod.uid].call.node) for pod in pending if last[pod.uid].failed]
 
 
 def _failures(line: Timeline, position: int, debt: Debt) -> Iterator[tuple[int, str]]:

@@ -23,7 +23,8 @@ _STUCK = (
     "Otherwise `pod-bound-elsewhere` (another client bound an assumed pod that was in the way), "
     "`assumed-pod-relabelled`, `assumed-pod-lost-in-relist` (one that was in the way ended within "
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
-    f"`never-blocked`, `{causes.HAUNTED}` if counting such a pod explains it, or {causes.REUSED}."
+    f"`never-blocked`, `{causes.HAUNTED}` or (without `retries-binds`) `{causes.DROPPED}` if "
+    f"counting such a pod explains it, or {causes.REUSED}."
 )
 _VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn", "void")
 

@@ -52,6 +52,12 @@ class TestFitsGetsBound:
         assert leaving(Feature.NOMINATION).expire().breach is None
         assert leaving(Feature.NOMINATION).do(ReapPod("a")).expire().breach[0] == "fits-gets-bound"
 
+    def test_room_that_a_pod_keeps_after_its_only_bind_failed_is_a_cause_of_its_own(self):
+        script = Script(Feature.RETRIES_BINDS).node().pod("a", "3").bind("a", "n1", 500)
+        assert script.pod("b", "3").expire().breach[1] == "failed-bind-keeps-room"
+        script = Script(Feature.RETRIES_BINDS).node().pod("a", "1").bind("a", "n1", 500)
+        assert script.pod("b", "3").expire().breach[1] == "never-blocked"
+
     def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
         assert crowded().node("n2").expire().breach == ("fits-gets-bound", "resources/node-added")
 
