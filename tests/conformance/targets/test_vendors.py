@@ -1,0 +1,55 @@
+"""The built-in targets for programs that schedcheck cannot fetch: give their paths to run these."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from conformance.excuses import Excuses
+from conformance.targets.loading import BUILTIN
+from conformance.targets.reading import read_target_file
+from strategies import trace_file
+
+FINDINGS = Path(__file__).parent / "findings"
+PATHS = {
+    "volcano": {"binary": "SCHEDCHECK_VOLCANO", "crds": "SCHEDCHECK_VOLCANO_CRDS"},
+    "yunikorn": {"binary": "SCHEDCHECK_YUNIKORN"},
+    "descheduler": {"binary": "SCHEDCHECK_DESCHEDULER"},
+}
+TRACES = [path for name in PATHS for path in sorted((FINDINGS / name).glob("*.json"))]
+
+
+def settings(name):
+    if missing := [variable for variable in PATHS[name].values() if not os.environ.get(variable)]:
+        pytest.skip(f"NOT RUN: set {' and '.join(missing)} to test a build of {name}")
+    return [f"--set={key}={os.path.abspath(os.environ[v])}" for key, v in PATHS[name].items()]
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_each_known_issue_has_a_trace_and_each_trace_is_a_known_issue(name):
+    issues = read_target_file(BUILTIN / f"{name}.toml").known_issues
+    traces = [trace_file.loads(path.read_bytes()) for path in TRACES if path.parent.name == name]
+    covered = [
+        [Excuses([issue], [], False).covers(trace.invariant, trace.cause) for trace in traces]
+        for issue in issues
+    ]
+    assert all(any(row) for row in covered)
+    assert [any(row[index] for row in covered) for index in range(len(traces))] == [True] * len(
+        traces
+    )
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_it_keeps_each_declared_promise_once(schedcheck, name):
+    done = schedcheck("doctor", name, *settings(name))
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("path", TRACES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_known_issue_still_shows(schedcheck, tmp_path, path):
+    name, trace = path.parent.name, trace_file.loads(path.read_bytes())
+    done = schedcheck("replay", path, name, *settings(name), "--out", tmp_path / "out")
+    findings = json.loads((tmp_path / "out" / "report.json").read_text())["findings"]
+    assert [(each["invariant"], each["known"]) for each in findings] == [(trace.invariant, True)]
+    assert done.returncode == 0
