@@ -8,7 +8,7 @@ from conformance.history import History
 from conformance.history.calls import Removal
 from conformance.history.entries import Stepped, Waited
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.invariants.causes import HAUNTED, reused_name
+from conformance.invariants.causes import HAUNTED, peculiar
 from conformance.invariants.debts import ghosts
 from conformance.invariants.views import preempts, window
 from reference_impl.fit import FIT
@@ -95,8 +95,9 @@ class Attempt:
         return (each for each in found if each.justified)
 
     def cause(self, otherwise: str, right: Callable[[Reading], bool]) -> str:
-        reused = reused_name(timeline(self.history), self.position)
-        return reused or (HAUNTED if any(map(right, self.readings(haunted=True))) else otherwise)
+        line = timeline(self.history)
+        special = peculiar(line, self.position, [line.births[self.preemptor][1]])
+        return special or (HAUNTED if any(map(right, self.readings(haunted=True))) else otherwise)
 
 
 def attempts(history: History) -> Iterator[tuple[Attempt, Reading]]:

@@ -6,7 +6,7 @@ from conformance.history import History
 from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.invariants.causes import HAUNTED, REUSED, reused_name
+from conformance.invariants.causes import HAUNTED, PECULIAR, REUSED, peculiar, reused_name
 from conformance.invariants.debts import ghosts
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 from conformance.invariants.views import Window, window
@@ -117,7 +117,7 @@ def no_overcommit(history: History) -> Iterator[Outcome]:
     "taints, unschedulable, host ports and DoNotSchedule spread are hard constraints.",
     causes="The constraint: `no-node`, `cordon`, `taint`, `node-selector`, `node-affinity`, "
     "`host-port`, `spread`, `pod-affinity`, `anti-affinity`, or `repelled` (by a placed pod's "
-    f"anti-affinity); `{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    f"anti-affinity); `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
 )
 def constraints_hold(history: History) -> Iterator[Outcome]:
     """A bind obeys every hard constraint that the subject had been told of."""
@@ -132,7 +132,8 @@ def constraints_hold(history: History) -> Iterator[Outcome]:
         explained = not _constraints(forms[0], world.node(name), haunted)
         yield Violation(
             bind.position,
-            reused_name(line, bind.position) or (HAUNTED if explained else obstacle.blocker.value),
+            peculiar(line, bind.position, forms)
+            or (HAUNTED if explained else obstacle.blocker.value),
             f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
             f"the subject tried to {bind.call}",
             timed=True,

@@ -1,6 +1,6 @@
 """Why a violation happened, as a short stable label worked out from the history alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Relisted
@@ -15,6 +15,10 @@ DROPPED = "failed-bind-keeps-room"
 REUSED = (
     "`name-reused-in-relist/OLD-to-NEW` if a relist replaced a pod with another of its name, "
     "each being `pending`, `assumed` or `bound`"
+)
+PECULIAR = (
+    "`negative-namespace-selector` if the pod to place has an affinity term that selects "
+    f"namespaces by labels that they lack; {REUSED}"
 )
 
 
@@ -37,10 +41,18 @@ def reused_name(line: Timeline, position: int) -> str | None:
     return None
 
 
+def peculiar(line: Timeline, position: int, pods: Iterable[Pod]) -> str | None:
+    """What sets a violation apart whatever the invariant, given the pods that it was about."""
+    terms = (term for pod in pods for term in (*pod.spec.affinity, *pod.spec.anti_affinity))
+    selectors = filter(None, (term.namespace_selector for term in terms))
+    negative = any(each.matches({}) and not each.empty for each in selectors)
+    return reused_name(line, position) or ("negative-namespace-selector" if negative else None)
+
+
 def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     """What had blocked a stuck pod, and which change unblocked it; or else what went wrong."""
-    if reused := reused_name(line, position):
-        return reused
+    if cause := peculiar(line, position, [debt.pod]):
+        return cause
     dropped = [] if Feature.RETRIES_BINDS in features else _dropped(line, position)
     for cause, counted in ((HAUNTED, ghosts(line, position)), (DROPPED, dropped)):
         remaining = debts(line, position, features, counted) if counted else [debt]

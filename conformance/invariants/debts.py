@@ -123,6 +123,9 @@ def _unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
 
 
 def _debt(pod: Pod, world: World, features: Features) -> Debt | None:
+    # While its victims terminate, a nominee may take another node, but need not.
+    if pod.nominated and any(other.terminating for other in world.pods_on(pod.nominated)):
+        return None
     for node in world.nodes:
         if FIT.fits_with_nominees(pod, node, world):
             return Debt(pod, node.name, preempts=False)

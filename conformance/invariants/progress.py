@@ -24,7 +24,7 @@ _STUCK = (
     "`assumed-pod-relabelled`, `assumed-pod-lost-in-relist` (one that was in the way ended within "
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
     f"`never-blocked`, `{causes.HAUNTED}` or (without `retries-binds`) `{causes.DROPPED}` if "
-    f"counting such a pod explains it, or {causes.REUSED}."
+    f"counting such a pod explains it; {causes.PECULIAR}."
 )
 _VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn", "void")
 

@@ -9,7 +9,7 @@ from conformance.history.calls import Removal, StatusWrite
 from conformance.history.entries import Stored
 from conformance.history.timeline import timeline
 from conformance.invariants.attempts import Reading, attempts, pending_at, readings_of
-from conformance.invariants.causes import HAUNTED, REUSED, reused_name
+from conformance.invariants.causes import HAUNTED, PECULIAR, peculiar
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 from conformance.invariants.views import window
 from reference_impl.objects import Pod
@@ -27,7 +27,7 @@ _MOST_ORDERS = 720
     promised_by=f"{_DOCS}: only pods of lower priority are preempted, for a pod that cannot be "
     "scheduled otherwise, and never for one whose preemptionPolicy is Never.",
     causes="`no-preemptor`, `not-lower-priority`, `policy-never` or `room-not-needed`; "
-    f"`{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    f"`{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION,),
 )
@@ -57,7 +57,7 @@ def victims_allowed(history: History) -> Iterator[Outcome]:
             cause, why = "no-preemptor", "no pending pod can use its room"
         yield Violation(
             removal.position,
-            reused_name(line, removal.position) or cause,
+            peculiar(line, removal.position, (line.births[uid][1] for uid in above)) or cause,
             f"{removal.call.pod} stays: {why}",
             f"the subject tried to {removal.call}",
             timed=True,
@@ -75,7 +75,7 @@ def _spare(reading: Reading) -> Pod | None:
     "no-spare-victim",
     area="preemption",
     promised_by="kube-scheduler's DefaultPreemption plugin, which reprieves every pod that it can.",
-    causes=f"`spare-victim`; `{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    causes=f"`spare-victim`; `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.MINIMAL_VICTIMS),
 )
@@ -125,7 +125,7 @@ def _cheapest(reading: Reading) -> bool:
     "whose victims have the lowest priority.",
     causes="`budget-violations` or `victim-priority`, whichever the other node wins by; "
     "`empty-budget-selector` if leaving out the budgets that select every pod explains it; "
-    f"`{HAUNTED}` if counting such a pod explains it; {REUSED}.",
+    f"`{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.CHEAPEST_VICTIMS),
 )

@@ -2,7 +2,7 @@ import pytest
 
 from conformance.history.calls import Bind
 from conformance.history.entries import Restarted
-from reference_impl.objects import HOSTNAME, PodTerm, Selector, Taint
+from reference_impl.objects import HOSTNAME, PodTerm, Requirement, Selector, Taint
 from strategies.steps import CreatePod, DeleteNode, DeletePod, SetPhase, UpdateNode, UpdatePod
 from tests.conformance.invariants.written import Script
 
@@ -106,6 +106,12 @@ class TestConstraintsHold:
     def test_a_placed_pods_anti_affinity_counts(self):
         script = Script().node().pod("a", on="n1", anti_affinity=BESIDE_WEB)
         assert script.pod("b", labels=WEB).bind("b").breach == ("constraints-hold", "repelled")
+
+    def test_a_namespace_selector_by_absence_has_its_own_cause(self):
+        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
+        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
+        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=terms).bind("b")
+        assert script.breach == ("constraints-hold", "negative-namespace-selector")
 
     def test_race_the_decision_came_just_before_the_barrier(self):
         script = Script().node().pod("a")

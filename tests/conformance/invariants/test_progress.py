@@ -178,6 +178,11 @@ class TestPreemptorProgresses:
         assert self.contested(Feature.PREEMPTION).expire().breach is None
         assert self.contested(may_preempt=False).expire().breach is None
 
+    def test_race_a_nominee_waits_for_its_victims_though_another_node_has_come(self):
+        script = self.contested().call(StatusWrite("high", nominates="n1")).remove("low").node("n2")
+        assert script.expire().breach is None
+        assert script.do(ReapPod("low")).expire().breach[0] == "fits-gets-bound"
+
     def test_race_the_victim_is_still_terminating(self):
         assert self.contested().remove("low").expire().breach is None
 
