@@ -158,7 +158,9 @@ class Blockage:
             return [Blocker.NO_NODE]
         if self.debt.preempts and not as_it_is:
             world = world.without(PREEMPTION.candidates(pod, node, world))
-        return [each.blocker for each in FIT.obstacles_with_nominees(pod, node, world)]
+        # The subject may not have minded a disputed obstacle at all.
+        obstacles = FIT.obstacles_with_nominees(pod, node, world)
+        return [each.blocker for each in sorted(obstacles, key=lambda each: each.disputed)]
 
     def _change(self, blocker: Blocker, before: World, after: World) -> str:
         """The change between two states; of several, one that lifts the blocker by itself."""

@@ -5,20 +5,29 @@
 It exits with 1 if a target is missed. docs/flaws.md gives the targets and the method.
 """
 
+import os
 import shutil
-import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from conformance.board import Board
+from conformance.cluster.backends import open_cluster
+from conformance.cluster.endpoint import Endpoint
 from conformance.excuses import Excuses
 from conformance.invariants.catalogue import INVARIANTS
+from conformance.processes import scratch_folder
+from conformance.run.capacity import default_workers
+from conformance.search import Plan, search
 from conformance.targets.loading import load_target
 from reference_impl.flaws import FLAWS, Flaw
-from reports.model import Finding, Report
+from reports.model import Evidence, Finding, Level, Stats
 
 FROM_OUTSIDE = {"forget-keeps-node", "recovery-counts-twice", "patches-victim-with-preemptor"}
 FOUNDING = FROM_OUTSIDE | {
@@ -96,22 +105,56 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
-def search(flaw: Flaw, level: str, seed: int, options: Namespace) -> Finding | None:
+class Keeper:
+    """A lane's listener. A finding that comes again, reduced, replaces itself."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def progress(self, stats: Stats) -> None:
+        pass
+
+    def found(self, evidence: Evidence) -> None:
+        (self.folder / f"{os.getpid()}.json").write_text(evidence.model_dump_json())
+
+
+def hunt(
+    endpoint: Endpoint, flaw: Flaw, level: Level, seed: int, options: Namespace
+) -> Finding | None:
+    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest."""
     out = options.out / f"{flaw.name}-{level}-{seed}"
-    if not (options.resume and (out / "report.json").exists()):
+    if not (options.resume and (out / "done").exists()):
         shutil.rmtree(out, ignore_errors=True)
-        command = [sys.executable, "-P", "-m", "conformance.cli", "run", f"reference+{flaw.name}"]
-        command += ["--level", level, "--seed", str(seed), "--budget", f"{options.budget}s"]
-        command += ["--fail-fast", "--out", str(out)]
-        command += ["--workers", str(options.workers)] if options.workers else []
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode not in (0, 1):
-            print(f"{out.name}: exit {result.returncode}", file=sys.stderr)
-            print(result.stdout[-2000:], result.stderr[-2000:], sep="\n", file=sys.stderr)
-    if not (out / "report.json").exists():
-        return None
-    findings = Report.model_validate_json((out / "report.json").read_bytes()).findings
-    return min(findings, key=lambda finding: finding.found_after, default=None)
+        out.mkdir(parents=True)
+        target = load_target(f"reference+{flaw.name}")
+        count = options.workers or default_workers(
+            component_only=level == "component", own_apiserver=False
+        )
+        with scratch_folder() as shared:
+            set_hypothesis_home_dir(shared)
+            plan = Plan(target.features, 0, options.budget, level=level, fail_fast=True)
+            lanes = [
+                get_context("fork").Process(
+                    target=search,
+                    args=(
+                        endpoint,
+                        target,
+                        replace(plan, seed=1000 * seed + lane),
+                        Board(shared),
+                        Keeper(out),
+                    ),
+                    daemon=True,
+                )
+                for lane in range(count)
+            ]
+            for lane in lanes:
+                lane.start()
+            for lane in lanes:
+                lane.join()
+        if not any(lane.exitcode for lane in lanes):
+            (out / "done").touch()
+    found = (Evidence.model_validate_json(file.read_bytes()).finding for file in out.glob("*.json"))
+    return min(found, key=lambda finding: finding.found_after, default=None)
 
 
 def idle_invariants(rows: Sequence[Row]) -> list[str]:
@@ -131,7 +174,7 @@ def arguments() -> Namespace:
     parser.add_argument("--workers", type=int, metavar="N")
     parser.add_argument("--budget", type=int, default=BUDGET, metavar="SECONDS")
     parser.add_argument("--out", type=Path, default=Path("results/flaws"), metavar="DIR")
-    parser.add_argument("--resume", action="store_true", help="reuse the reports in --out")
+    parser.add_argument("--resume", action="store_true", help="reuse the findings in --out")
     options = parser.parse_args()
     if unknown := [name for name in options.flaws if name not in FLAWS]:
         parser.error(f"unknown flaw {unknown[0]!r}: see `schedcheck list flaws`")
@@ -143,12 +186,13 @@ def main() -> int:
     excuses = Excuses(load_target("kube-scheduler").known_issues)
     print("| Flaw | Invariant | Level | Found | Median time | Steps |\n|---|---|---|---|---:|---:|")
     rows = []
-    for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
-        for level in flaw.levels:
-            if options.level in (None, level):
-                findings = {seed: search(flaw, level, seed, options) for seed in options.seeds}
-                rows.append(Row(flaw, level, findings))
-                print(rows[-1].markdown(), flush=True)
+    with open_cluster("local") as endpoint:
+        for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
+            for level in flaw.levels:
+                if options.level in (None, level):
+                    found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
+                    rows.append(Row(flaw, level, found))
+                    print(rows[-1].markdown(), flush=True)
     misses = [miss for row in rows for miss in row.misses(excuses)]
     if not options.flaws and not options.level:
         misses += [f"{id}: never the first to catch a flaw" for id in idle_invariants(rows)]

@@ -88,6 +88,11 @@ class TestFitsGetsBound:
         lost = blocked().lag("pods").answer(Bind("a", "n1")).do(DeletePod("a")).relist("pods")
         assert lost.expire().breach[1] == "assumed-pod-lost-in-relist"
 
+    def test_a_disputed_obstacle_is_blamed_last(self):
+        script = Script().node().pod("a", "5", on="n1", labels=WEB)
+        script.pod("b", "0", anti_affinity=BESIDE_WEB)
+        assert script.do(DeletePod("a")).expire().breach[1] == "anti-affinity/pod-deleted"
+
     def test_a_lifted_gate(self):
         script = Script().node().pod("a", gates=("wait",)).do(UpdatePod("a", ungate=True))
         assert script.expire().breach == ("fits-gets-bound", "gate/gate-lifted")
