@@ -22,12 +22,12 @@ docs: $(VENV)/.installed
 
 nightly: $(VENV)/.installed-dev
 	$(BIN)/python tests/nightly/flaws.py
+	$(BIN)/pytest -n 2 tests/nightly/components.py
 	$(BIN)/python -m tests.nightly.soak
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench.throughput
 	$(BIN)/python -m tests.bench.bugs --out results/bugs-$$(date +%Y%m%d-%H%M%S)
-	$(BIN)/pytest -n 2 tests/nightly/components.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

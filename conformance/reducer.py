@@ -11,9 +11,18 @@ from conformance.history.calls import Bind
 from conformance.history.entries import Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import Breach
-from reference_impl.objects import Container, PodSpec
-from reference_impl.requests import quantity, requests
-from strategies.steps import AddNode, CreatePod, DelayWatch, Intercept, Release, Relist, ResumeWatch
+from reference_impl.objects import Container, Node, PodSpec, Quantities, World
+from reference_impl.requests import Amounts, amounts, quantity, requests
+from strategies.steps import (
+    AddNode,
+    CreatePod,
+    DelayWatch,
+    Intercept,
+    Release,
+    Relist,
+    ResumeWatch,
+    UpdateNode,
+)
 from strategies.trace import AnyStep
 
 Steps = Sequence[AnyStep]
@@ -52,7 +61,8 @@ def reduce(
     improve(_without_ties)
     for shorter in (_tails, _without_objects, _without_faults):
         improve(shorter)
-    while improve(_without_one) | improve(_plainer) and in_time():
+    finer = (_without_one, _without_ballast, _folded, _plainer)
+    while in_time() and sum(map(improve, finer)):
         pass
     return best
 
@@ -97,6 +107,42 @@ def _without_one(breach: Breach) -> Iterator[Steps]:
     steps = steps_of(breach)
     for index in range(len(steps)):
         yield steps[:index] + steps[index + 1 :]
+
+
+def _without_ballast(breach: Breach) -> Iterator[Steps]:
+    """A pod that only takes room goes, and its node shrinks by as much."""
+    steps, world = steps_of(breach), timeline(breach.history).truth(breach.violation.position)
+    for pod, node in world.placed:
+        taken = requests(pod.spec)
+        yield [
+            replace(step, allocatable=_less(step.allocatable, taken))
+            if isinstance(step, AddNode | UpdateNode) and step.node == node.name
+            else step
+            for step in steps
+            if getattr(step, "pod", None) != pod.name
+        ]
+
+
+def _less(room: Quantities, taken: Amounts) -> Quantities:
+    return {name: quantity(name, max(n - taken[name], 0)) for name, n in amounts(room).items()}
+
+
+def _folded(breach: Breach) -> Iterator[Steps]:
+    """A node is added as an update would leave it."""
+    steps = steps_of(breach)
+    for index, update in enumerate(steps):
+        for at, add in enumerate(steps[:index]):
+            if (
+                isinstance(update, UpdateNode)
+                and isinstance(add, AddNode)
+                and add.node == update.node
+            ):
+                bare = Node(add.node, add.allocatable, add.labels, add.taints, add.cordoned)
+                [node] = (update.applied(World((bare,))) or World()).nodes
+                folded = AddNode(
+                    node.name, node.allocatable, node.labels, node.taints, node.cordoned
+                )
+                yield [*steps[:at], folded, *steps[at + 1 : index], *steps[index + 1 :]]
 
 
 def _plainer(breach: Breach) -> Iterator[Steps]:

@@ -53,6 +53,18 @@ def test_only_what_matters_is_left():
     ]
 
 
+def test_ballast_goes_with_its_room_and_updates_are_folded_in():
+    steps = [
+        AddNode("n1", {"cpu": "1"}),
+        UpdateNode("n1", allocatable={"cpu": "6"}),
+        *(pod(name, "2") for name in "abc"),
+        DeletePod("c", graceful=True),
+        pod("d", "1"),
+    ]
+    reduced = steps_of(reduce(fails(steps), fails, lambda: True))
+    assert (len(reduced), reduced[0]) == (4, AddNode("n1", {"cpu": "2"}))
+
+
 def test_without_time_it_is_only_cut_off_at_the_violation():
     assert steps_of(reduce(fails(NOISY), fails, lambda: False)) == NOISY[:-1]
 
