@@ -13,6 +13,7 @@ from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import Breach
 from reference_impl.objects import Container, Node, PodSpec, Quantities, World
 from reference_impl.requests import Amounts, amounts, quantity, requests
+from strategies.component_steps import SetLimits
 from strategies.steps import (
     AddNode,
     CreatePod,
@@ -61,7 +62,7 @@ def reduce(
     improve(_without_ties)
     for shorter in (_tails, _without_objects, _without_faults):
         improve(shorter)
-    finer = (_without_one, _without_ballast, _folded, _plainer)
+    finer = (_without_one, _without_ballast, _without_counted, _folded, _plainer)
     while in_time() and sum(map(improve, finer)):
         pass
     return best
@@ -121,6 +122,20 @@ def _without_ballast(breach: Breach) -> Iterator[Steps]:
             for step in steps
             if getattr(step, "pod", None) != pod.name
         ]
+
+
+def _without_counted(breach: Breach) -> Iterator[Steps]:
+    """A pod that only uses up a limit goes, and the limits fall by one."""
+    steps = steps_of(breach)
+    lowered = [_lowered(step) if isinstance(step, SetLimits) else step for step in steps]
+    for pod in (step.pod for step in steps if isinstance(step, CreatePod) and lowered != steps):
+        yield [step for step in lowered if getattr(step, "pod", None) != pod]
+
+
+def _lowered(limits: SetLimits) -> SetLimits:
+    old = (limits.per_node, limits.per_namespace, limits.total)
+    per_node, per_namespace, total = (each and max(each - 1, 1) for each in old)
+    return replace(limits, per_node=per_node, per_namespace=per_namespace, total=total)
 
 
 def _less(room: Quantities, taken: Amounts) -> Quantities:

@@ -38,7 +38,7 @@ node_counts = weighted({1: 3, 2: 4, 3: 1})
 _BIND_FATES: dict[BindFate | None, int] = {"fail": 4, "pass": 3, "apply-then-fail": 3, None: 1}
 bind_fates = weighted(_BIND_FATES)
 
-_limit = weighted({None: 24, 1: 6, 2: 6, 3: 3, 0: 1})
+_limit = weighted({None: 14, 1: 8, 2: 5, 3: 2, 0: 1})
 limits = st.builds(SetLimits, _limit, _limit, _limit)
 
 # Whatever means something to a format, a template, a shell or an escaping layer.

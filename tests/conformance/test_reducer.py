@@ -2,10 +2,12 @@
 
 from conformance import story
 from conformance.history import file as history_file
-from conformance.invariants.catalogue import judge
+from conformance.invariants.catalogue import Breach, judge
+from conformance.invariants.invariant import Violation
 from conformance.reducer import reduce, steps_of
 from reference_impl.fit import FIT
 from reference_impl.objects import Container, PodSpec, Toleration
+from strategies.component_steps import SetLimits
 from strategies.steps import AddNode, Change, CreatePod, DeletePod, Intercept, SetPhase, UpdateNode
 from tests.conformance.invariants.written import Script
 
@@ -87,3 +89,16 @@ def test_a_saved_history_is_judged_the_same():
     again = history_file.loads(history_file.dumps(breach.history))
     assert again.entries == breach.history.entries
     assert judge(again).breach.violation == breach.violation
+
+
+def test_a_pod_goes_with_its_share_of_a_limit():
+    def over_the_limit(steps):
+        limits = [step.total for step in steps if isinstance(step, SetLimits)]
+        pods = sum(isinstance(step, CreatePod) for step in steps)
+        history = Script().do(*steps).history
+        end = Violation(len(history.entries) - 1, "total", "", "")
+        return Breach("limits-hold", end, history) if limits and pods > limits[0] else None
+
+    steps = [SetLimits(total=3), *map(CreatePod, "abcd")]
+    reduced = steps_of(reduce(over_the_limit(steps), over_the_limit, lambda: True))
+    assert (len(reduced), reduced[0]) == (3, SetLimits(total=1))
