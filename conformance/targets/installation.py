@@ -11,6 +11,9 @@ from conformance.targets.variables import fill_all, used
 from reference_impl.client import Client
 from reference_impl.decode import Json
 
+# A new CRD is served within two seconds on an idle machine, and much later on a busy one.
+_SERVED_WITHIN = 60.0
+
 
 @contextmanager
 def installed(client: Client, target: Target, labels: Mapping[str, str] = {}) -> Iterator[None]:
@@ -52,4 +55,4 @@ def _await_kind(inventory: Inventory, definition: Json) -> None:
     for version in definition["versions"]:
         if version.get("served"):
             api_version = f"{definition['group']}/{version['name']}"
-            inventory.resource(api_version, definition["names"]["kind"])
+            inventory.resource(api_version, definition["names"]["kind"], _SERVED_WITHIN)

@@ -8,9 +8,6 @@ from conformance.errors import HarnessError, SubjectError
 from reference_impl.client import MERGE_PATCH, Client, Reply
 from reference_impl.decode import Json
 
-# A CRD is served a moment after it is created.
-_SERVED_WITHIN = 5.0
-
 
 class Inventory:
     """Every object gets `labels`, by which the proxy scopes it to a lane."""
@@ -55,8 +52,8 @@ class Inventory:
                 _accepted(patched, wanted)
         return reply.body
 
-    def resource(self, api_version: str, kind: str) -> Json:
-        """The discovery entry of a kind."""
+    def resource(self, api_version: str, kind: str, timeout: float = 0) -> Json:
+        """The discovery entry of a kind, once it is served."""
 
         def served() -> bool:
             for each in self._call("GET", _root(api_version)).body.get("resources") or ():
@@ -64,7 +61,7 @@ class Inventory:
                     self._resources[api_version, each["kind"]] = each
             return (api_version, kind) in self._resources
 
-        if (api_version, kind) not in self._resources and not _soon(served):
+        if (api_version, kind) not in self._resources and not _soon(served, timeout):
             raise SubjectError(
                 f"the apiserver has no kind {kind} in {api_version}: "
                 "add its CRD to the target's manifests, or correct the apiVersion"
@@ -114,8 +111,8 @@ def _accepted(reply: Reply, wanted: Json) -> None:
         raise SubjectError(f"the apiserver refused the target's {what}: {reply.message}")
 
 
-def _soon(condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _SERVED_WITHIN
+def _soon(condition: Callable[[], bool], timeout: float) -> bool:
+    deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             return False

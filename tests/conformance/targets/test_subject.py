@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -13,6 +13,8 @@ import pytest
 
 from conformance.errors import InputError, SubjectError
 from conformance.lane import open_lane
+from conformance.machines.base import Setting
+from conformance.machines.scheduler_driver import SchedulerDriver
 from conformance.targets import tunnel
 from conformance.targets.installation import installed
 from conformance.targets.loading import load_target
@@ -115,6 +117,20 @@ def test_a_pod_gets_its_labels_owner_and_a_fresh_companion(host):
     assert not gangs(client)
 
 
+@pytest.mark.parametrize(("running", "phase"), [("true", "Running"), ("false", "Pending")])
+def test_the_kubelet_starts_bound_pods_only_if_asked(endpoint, target_of, running, phase):
+    target = target_of(f"{REFERENCE}[pods]\nrunning = {running}")
+    with (
+        open_lane(endpoint) as lane,
+        closing(SchedulerDriver(Setting(lane, target, target.features))) as driver,
+    ):
+        driver.begin()
+        driver.take(AddNode("n1", {"cpu": "1", "memory": "1Gi"}))
+        driver.take(CreatePod("p1"))
+        pod = lane.mirror.world().pod("p1")
+    assert (pod.node, pod.phase) == ("n1", phase)
+
+
 def test_a_subject_sees_only_its_own_lanes_scoped_objects(host):
     (first, _), (second, _) = host(GANGS), host(GANGS)
     assert gangs(first.site.client).keys() == {first.site.lane, second.site.lane}
@@ -155,6 +171,12 @@ def test_an_object_that_the_apiserver_refuses_is_named(host):
         SubjectError, match=r"refused the target's ConfigMap Not_A_Name: .*RFC 1123"
     ):
         host(REFERENCE + broken)
+
+
+def test_an_object_without_its_crd_is_named(host):
+    lost = '[[objects]]\napiVersion = "absent.example/v1"\nkind = "Queue"\nmetadata.name = "q"'
+    with pytest.raises(SubjectError, match=r"no kind Queue in absent.example/v1: add its CRD"):
+        host(REFERENCE + lost)
 
 
 def test_an_object_that_no_lane_would_see_is_refused(host):
