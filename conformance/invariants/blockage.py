@@ -37,6 +37,10 @@ class Blockage:
         met = next((index for index in blocked if moments[index] > attempt), blocked[-1])
         blocker = blockers[met][0]
         last = max(index for index in blocked if blocker in blockers[index])
+        if blocker is Blocker.NOMINATION and last + 1 in blocked:
+            # The nominee has arrived, and is in the way as before.
+            blocker, met = blockers[last + 1][0], last + 1
+            last = max(index for index in blocked if blocker in blockers[index])
         if last + 1 == len(worlds):
             return None
         change = self._change(blocker, worlds[last], worlds[last + 1])
@@ -71,7 +75,7 @@ class Blockage:
             firsts = (self._blockers(met, node.name, as_it_is=True)[:1] for node in met.nodes)
             kinds = sorted({each for first in firsts for each in first}) or [blocker]
             return f"{'+'.join(kinds)}/{change}"
-        parts = [blocker.value, self._form(blocker), change]
+        parts = [blocker.value, "" if change == "pod-terminating" else self._form(blocker), change]
         if blocker is Blocker.NOMINATION:
             pod, node = before.pod(self.debt.pod.name), before.node(self.debt.node)
             assert pod and node
@@ -96,14 +100,13 @@ class Blockage:
         elif blocker in (Blocker.POD_AFFINITY, Blocker.ANTI_AFFINITY):
             attracts = blocker is Blocker.POD_AFFINITY
             terms = pod.spec.affinity if attracts else pod.spec.anti_affinity
-            node = world.node(self.debt.node)
-            alone = node and not any(
-                FIT.near(term, node, home) and FIT.selects(pod, term, other, world)
-                for term in terms
+            alone = not any(
+                all(FIT.selects(pod, term, other, world) for term in terms)
                 for other, home in world.placed
+                if any(term.topology_key in home.labels for term in terms)
             )
             forms = {
-                "first-of-group": attracts and bool(alone),
+                "first-of-group": attracts and alone,
                 "namespace-selector": any(term.namespace_selector for term in terms),
                 "several-terms": len(terms) > 1,
             }

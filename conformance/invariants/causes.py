@@ -1,6 +1,7 @@
 """Why a violation happened, as a short stable label worked out from the history alone."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Relisted
@@ -61,7 +62,11 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     world = line.truth(position)
     if any(each.nominated == debt.node and each != debt.pod for each in void_nominees(world)):
         return "nomination/void"
-    lifted, unblocking = Blockage(line, position, debt).lifting() or (-1, "never-blocked")
+    # If nothing had made a preemption useless, a victim may have been what blocked the pod.
+    liftings = (
+        Blockage(line, position, each).lifting() for each in (debt, replace(debt, preempts=False))
+    )
+    lifted, unblocking = next(filter(None, liftings), (-1, "never-blocked"))
     failed, failure = max(_failures(line, position, debt), default=(-1, ""))
     return failure if failed > lifted else unblocking
 

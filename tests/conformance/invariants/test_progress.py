@@ -93,6 +93,19 @@ class TestFitsGetsBound:
         script.pod("b", "0", anti_affinity=BESIDE_WEB)
         assert script.do(DeletePod("a")).expire().breach[1] == "anti-affinity/pod-deleted"
 
+    def test_the_first_of_its_group_is_that_with_several_terms_too(self):
+        terms = (PodTerm(HOSTNAME, Selector()), *BESIDE_WEB)
+        script = Script().node().pod("a", on="n1").pod("b", affinity=terms)
+        script.do(UpdatePod("b", labels=WEB))
+        assert script.expire().breach[1] == "pod-affinity/first-of-group/own-labels-changed"
+
+    def test_a_nominee_that_has_arrived_is_blamed_as_a_pod(self):
+        script = Script().node().pod("low", "3", on="n1")
+        script.pod("high", "3", priority=9, anti_affinity=BESIDE_WEB).remove("low")
+        script.call(StatusWrite("high", nominates="n1"))
+        parked(script.pod("web", "0", labels=WEB), "web").do(ReapPod("low")).bind("high")
+        assert script.do(DeletePod("high")).expire().breach[1] == "repelled/pod-deleted"
+
     def test_a_lifted_gate(self):
         script = Script().node().pod("a", gates=("wait",)).do(UpdatePod("a", ungate=True))
         assert script.expire().breach == ("fits-gets-bound", "gate/gate-lifted")
@@ -178,6 +191,12 @@ class TestPreemptorProgresses:
         script = self.contested(Feature.PREEMPTS_ANY_POD)
         assert script.expire().breach is None
         assert script.do(SetPhase("low")).expire().breach[0] == "preemptor-progresses"
+
+    def test_a_failed_removal_that_was_made_good_is_not_blamed(self):
+        script = Script().node().pod("low", on="n1", anti_affinity=BESIDE_WEB)
+        script.pod("high", "2", priority=9, labels=WEB).call(Removal("low"), 500, fate="fail")
+        script.remove("low").pod("next", "3", on="n1").do(ReapPod("low"))
+        assert script.expire().breach == ("preemptor-progresses", "repelled/pod-deleted")
 
     def test_not_without_the_feature_or_the_policy(self):
         assert self.contested(Feature.PREEMPTION).expire().breach is None
