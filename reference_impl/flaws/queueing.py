@@ -58,7 +58,8 @@ class NodeDeletionWakesNobody(View):
 
 class NomineeDeletionWakesNobody(View):
     def affects_others(self, before: Pod | None, after: Pod | None) -> bool:
-        if before and not before.node and not after:
+        # The apiserver stores a pod as terminating just before it deletes it.
+        if before and not before.node and (after is None or after.terminating):
             return False
         return super().affects_others(before, after)
 

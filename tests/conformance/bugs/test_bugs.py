@@ -17,6 +17,11 @@ from strategies import trace_file
 from tests.conformance.bugs.record import BUGS
 
 KNOWN = sorted((Path(__file__).parent / "known").glob("*.json"))
+MODELS = {
+    "127464": "reference+node-deletion-wakes-nobody",
+    "128307": "reference+costs-first-victim",
+    "129058": "reference+nominee-deletion-wakes-nobody",
+}
 
 
 def read(file):
@@ -48,6 +53,7 @@ def replayed(endpoint):
     """A stuck pod is mostly waiting, so the traces share the time."""
     failing = [("kube-scheduler", file) for file in KNOWN]
     failing += [(bug.affected, bug.trace) for bug in BUGS]
+    failing += [(flawed, bug.trace) for bug in BUGS if (flawed := MODELS.get(bug.name))]
     passing = [("reference", file) for file in KNOWN]
     passing += [(bug.unaffected, bug.trace) for bug in BUGS]
     with ThreadPoolExecutor(5) as pool:
@@ -62,6 +68,13 @@ def replayed(endpoint):
 def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
     assert bug.is_shown_by(*replayed[bug.affected, bug.trace].result())
     assert replayed[bug.unaffected, bug.trace].result() is None
+
+
+@pytest.mark.parametrize(
+    "bug", [bug for bug in BUGS if bug.name in MODELS], ids=lambda bug: bug.name
+)
+def test_a_flaw_fails_on_the_trace_of_the_bug_that_it_models(replayed, bug):
+    assert bug.is_shown_by(*replayed[MODELS[bug.name], bug.trace].result())
 
 
 @pytest.mark.parametrize("file", KNOWN, ids=lambda file: file.stem)
