@@ -107,7 +107,8 @@ class View:
         self._namespaces[meta["name"]] = meta.get("labels", {})
         if change.new is None:
             del self._namespaces[meta["name"]]
-        self.wake_all()
+        if any(pod.namespace == meta["name"] for pod in self.cache.world().pods):
+            self.wake_all()
 
     def _track(self, pod: Pod) -> None:
         if not self.is_ours(pod):

@@ -35,7 +35,7 @@ def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]
     def has_all() -> bool:
         traces = [json.loads(file.read_text()) for file in out.glob("findings/*/trace.json")]
         return all(
-            any(bug.is_shown_by(trace["invariant"], trace["cause"]) for trace in traces)
+            any((trace["invariant"], trace["cause"]) in bug.keys for trace in traces)
             for bug in BUGS
             if bug.affected == spec
         )
@@ -47,7 +47,7 @@ def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]
 
 
 def first(bug: Bug, findings: list[Finding]) -> Finding | None:
-    shown = (each for each in findings if bug.is_shown_by(each.invariant, each.cause))
+    shown = (each for each in findings if (each.invariant, each.cause) in bug.keys)
     return min(shown, key=lambda each: each.found_after, default=None)
 
 

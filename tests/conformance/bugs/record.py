@@ -18,8 +18,9 @@ class Bug:
     def trace(self) -> Path:
         return Path(__file__).parent / "upstream" / f"{self.name}.json"
 
-    def is_shown_by(self, invariant: str, cause: str) -> bool:
-        return invariant == self.invariant and cause in self.causes
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        return [(self.invariant, cause) for cause in self.causes]
 
 
 def _release(version: str) -> str:

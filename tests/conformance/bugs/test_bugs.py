@@ -66,7 +66,7 @@ def replayed(endpoint):
 
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
-    assert bug.is_shown_by(*replayed[bug.affected, bug.trace].result())
+    assert replayed[bug.affected, bug.trace].result() in bug.keys
     assert replayed[bug.unaffected, bug.trace].result() is None
 
 
@@ -74,7 +74,7 @@ def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
     "bug", [bug for bug in BUGS if bug.name in MODELS], ids=lambda bug: bug.name
 )
 def test_a_flaw_fails_on_the_trace_of_the_bug_that_it_models(replayed, bug):
-    assert bug.is_shown_by(*replayed[MODELS[bug.name], bug.trace].result())
+    assert replayed[MODELS[bug.name], bug.trace].result() in bug.keys
 
 
 @pytest.mark.parametrize("file", KNOWN, ids=lambda file: file.stem)
@@ -95,7 +95,5 @@ def test_every_known_cause_has_a_trace():
 
 def test_a_bug_that_the_default_release_lacks_is_no_known_issue():
     excuses = Excuses(load_target("kube-scheduler").known_issues)
-    excused = {
-        bug.name for bug in BUGS for cause in bug.causes if excuses.covers(bug.invariant, cause)
-    }
+    excused = {bug.name for bug in BUGS for key in bug.keys if excuses.covers(*key)}
     assert excused == {"135325", "134157"}

@@ -2,7 +2,7 @@
 
 from reference_impl.client import Reply
 from reference_impl.objects import ZONE
-from reference_impl.scheduler.store import Store
+from reference_impl.scheduler.store import Change, Store
 from tests.reference_impl.builders import catches, raw_node, raw_pod
 
 REPORTED = {"conditions": [{"type": "PodScheduled", "status": "False"}]}
@@ -83,6 +83,17 @@ def test_the_highest_priority_goes_first_and_a_held_bind_keeps_its_room(parts):
     pods = waiting("low", 3), waiting("high", 3, priority=1), waiting("small", 1)
     assert bench.pod(*pods) == ["bind high n", "bind small n"]
     assert bench.wait(60) == []
+
+
+@catches()
+def test_a_namespace_without_pods_wakes_nobody(parts):
+    bench = Bench(parts)
+    bench.pod(waiting("big", 5))
+    view = bench.scheduler.view
+    view.namespace_changed(Change(None, {"metadata": {"name": "another-lane"}}))
+    assert not view.awake
+    view.namespace_changed(Change(None, {"metadata": {"name": "default"}}))
+    assert view.awake == {"big"}
 
 
 @catches()
