@@ -23,6 +23,7 @@ docs: $(VENV)/.installed
 nightly: $(VENV)/.installed-dev
 	$(BIN)/python tests/nightly/flaws.py
 	$(BIN)/pytest -n 2 tests/nightly/components.py
+	$(BIN)/python -m tests.nightly.alarms --out results/alarms-$$(date +%Y%m%d-%H%M%S)
 	$(BIN)/python -m tests.nightly.soak
 
 bench: $(VENV)/.installed-dev

@@ -15,9 +15,11 @@ from strategies.dice import Dice
 from strategies.features import Features
 from strategies.trace import AnyStep
 
-_BATCH = 40
-# Hypothesis opens each batch with its simplest examples, which are much the same every time.
-_PASSED_OVER = 5
+# From its tenth example on, Hypothesis mostly mutates the last one: a lane would then stay with one
+# set of features for a minute.
+_BATCH = 9
+# Each batch opens with the simplest example, which is the same every time.
+_PASSED_OVER = 1
 
 
 @dataclass

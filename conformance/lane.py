@@ -25,15 +25,18 @@ from conformance.history.recorder import Recorder
 from conformance.processes import scratch_folder
 from conformance.proxy.server import Proxy
 from conformance.proxy.upstream import Upstream
+from conformance.releases import is_before
 from conformance.targets.model import Target
-from conformance.targets.subject import Site
+from conformance.targets.subject import Site, Subject
 from reference_impl.decode import Json
 from strategies import steps
+from strategies.director import Hold
 from strategies.features import Features
 from strategies.steps import NAMESPACES, ClusterStep, Fate
 
 T = TypeVar("T")
 _PATIENCE = 30.0
+_RESIZES_SINCE = "1.33"
 
 
 class Lane:
@@ -92,6 +95,15 @@ class Lane:
         self.proxy.writes.means = target.events.means
         self.proxy.upstream.credentials = {**self._endpoint.headers(), **(headers or {})}
 
+    def install(self, subject: Subject) -> None:
+        """Create what a subject needs in the cluster, and host it."""
+        subject.prepare()
+        self.host(subject.target, subject.dress, subject.headers())
+
+    def holds(self) -> list[Hold]:
+        held = (each.call for each in self.proxy.held())
+        return [Hold(call.write, call.pod) for call in held if call.write]
+
     def begin(self, machine: str, features: Features, slack: float = 0.0) -> History:
         """Start an example's history, under fresh names."""
         self._gaps = self.mirror.gaps
@@ -146,6 +158,8 @@ class Lane:
 
     @_action.register
     def _change(self, step: steps.Change) -> Callable[[], object] | None:
+        if isinstance(step, steps.ResizePod) and is_before(self._endpoint.version, _RESIZES_SINCE):
+            return None
         applies = step.applied(self.mirror.world()) is not None
         return (lambda: self.stage.perform(step)) if applies else None
 

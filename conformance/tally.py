@@ -26,9 +26,10 @@ class Tally:
         ):
             for name in names:
                 counts[name] = counts.get(name, 0) + 1
-        for table, row, column in survey.situations:
-            cells = stats.situations.setdefault(table, {}).setdefault(row, {})
-            cells[column] = cells.get(column, 0) + 1
+        for found, count in ((survey.reachable, 0), (survey.situations, 1)):
+            for table, row, column in found:
+                cells = stats.situations.setdefault(table, {}).setdefault(row, {})
+                cells[column] = cells.get(column, 0) + count
 
     def unjudged(self, steps: int, reason: str) -> None:
         self._counted(steps)

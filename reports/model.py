@@ -99,8 +99,8 @@ class Stats(_Record):
     """What a search did. `steps` counts those that did something.
 
     `exercised` and `actions` count examples: by invariant, and by what happened in them (assume,
-    bind-fail and so on). `situations` counts occurrences by table, row and column.
-    `inconclusive_reasons` counts the inconclusive examples by reason.
+    bind-fail and so on). `situations` counts occurrences by table, row and column; a cell at 0
+    can be reached, and was not. `inconclusive_reasons` counts the inconclusive examples by reason.
     """
 
     examples: int = 0

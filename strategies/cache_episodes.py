@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal, cast
 
-from reference_impl.objects import Node, World
+from reference_impl.objects import Node, Pod, World
 from strategies import episodes, nodes
 from strategies.component_steps import (
     Assume,
@@ -16,7 +16,7 @@ from strategies.component_steps import (
     Resync,
 )
 from strategies.director import MOST_PODS, Director
-from strategies.episodes import Interlude, Steps
+from strategies.interludes import Interlude, Steps, interludes
 from strategies.shapes import Demand
 from strategies.steps import (
     AddNode,
@@ -25,6 +25,7 @@ from strategies.steps import (
     DeleteNode,
     DeletePod,
     Relist,
+    ResizePod,
     Restart,
     ResumeWatch,
     SetPhase,
@@ -48,6 +49,10 @@ class CacheDirector(Director):
         sizes = {"cpu": (1, 250, 1000, 1500), "memory": (1, 10**9, 1 << 30), nodes.GPU: (1, 2)}
         offered = (name for name in sizes if name in node.allocatable)
         return {name: self.dice.choice(sizes[name]) for name in self.dice.some(offered, 3)}
+
+    def resizes(self, pod: Pod, world: World) -> list[ResizePod]:
+        """Caches differ on which size of an assumed pod they charge."""
+        return super().resizes(pod, replace(world, nodes=())) if pod.node else []
 
     def node_changes(self, node: Node) -> dict[str, Sequence[Change]]:
         changes = super().node_changes(node)
@@ -90,7 +95,7 @@ def happenings(director: Director, kinds: Happenings, focus: Sequence[str] = ())
         if kind in _OWN:
             yield from _OWN[kind](director, focus)
         else:
-            yield from episodes.interludes(director, [cast(Interlude, kind)], focus)
+            yield from interludes(director, [cast(Interlude, kind)], focus)
 
 
 def _name(director: Director, focus: Sequence[str]) -> str:

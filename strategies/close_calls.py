@@ -1,26 +1,27 @@
 """Contests in which two nodes cost nearly the same, so that the rules for choosing one matter."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from reference_impl.fit import FIT
 from reference_impl.objects import Container, Pod, PodSpec, Selector, World
-from reference_impl.preemption import PREEMPTION
+from reference_impl.preemption import PREEMPTION, Choice
 from reference_impl.requests import quantity
 from strategies.aiming import after
 from strategies.director import PRIORITIES, Director
 from strategies.features import Feature
 from strategies.steps import Change, CreatePod, SetBudget
 
-_PROPOSALS = 12
+_PROPOSALS = 16
+_SUMMARIES: tuple[Callable[[list[int]], int], ...] = (len, min, max, sum)
 
 
 def close_call(director: Director, world: World) -> tuple[list[Change], CreatePod] | None:
-    """Steps after which a pod has to choose, by a margin of a kind that the run has seldom seen."""
+    """Steps after which a pod has to choose, against a lure that the run has seldom seen."""
     proposals = (_proposal(director, world) for _ in range(_PROPOSALS if world.nodes else 0))
     options = (
-        (("close call", margin), (setup, pod))
+        (("close call", lure), (setup, pod))
         for setup, pod in proposals
-        if (margin := _margin(pod.made(), after(world, setup)))
+        for lure in _lures(pod.made(), after(world, setup))
     )
     return director.dice.rarest(options, director.seen)
 
@@ -49,21 +50,28 @@ def _plain(cpu: int, priority: int) -> PodSpec:
     return PodSpec((Container({"cpu": quantity("cpu", cpu)}),), priority=priority)
 
 
-def _margin(pod: Pod, world: World) -> Hashable:
-    """How the two cheapest choices differ. A tie is no test, since either is allowed."""
+def _lures(pod: Pod, world: World) -> Iterator[Hashable]:
+    """Each measure by which a dearer node looks the better. A tie is no test: either is allowed."""
     if FIT.nodes_for(pod, world):
-        return None
+        return
     choices = (next(PREEMPTION.choices(pod, node, world), None) for node in world.nodes)
-    cheapest = sorted(filter(None, choices), key=lambda choice: choice.cost)[:2]
-    if len(cheapest) < 2 or cheapest[0].cost == cheapest[1].cost:
-        return None
-    best, next_best = cheapest
-    lowest = [min(victim.priority for victim in choice.victims) for choice in cheapest]
-    # Each is a way in which the loser might look the better of the two.
-    return (
-        best.cost.budget_violations > 0,
-        best.cost.budget_violations == next_best.cost.budget_violations,
-        best.cost.highest_priority > next_best.cost.highest_priority,
-        lowest[0] > lowest[1],
-        len(best.victims) > len(next_best.victims),
-    )
+    ranked = sorted(filter(None, choices), key=lambda choice: choice.cost)
+    if len(ranked) < 2 or ranked[0].cost == ranked[1].cost:
+        return
+    best, rival = ranked[:2]
+    by_budget = best.cost.budget_violations < rival.cost.budget_violations
+    yield by_budget
+    ours, theirs = _measures(best, world), _measures(rival, world)
+    yield from ((by_budget, name) for name in ours if theirs.get(name, ours[name]) < ours[name])
+
+
+def _measures(choice: Choice, world: World) -> dict[tuple[str, str], int]:
+    """What a scheduler might compare: any summary of the priorities of any kind of victim."""
+    covered = [pod for pod in choice.victims if any(each.covers(pod) for each in world.budgets)]
+    others = [pod for pod in choice.victims if pod not in covered]
+    return {
+        (kind, summary.__name__): summary([pod.priority for pod in victims])
+        for kind, victims in (("all", choice.victims), ("covered", covered), ("others", others))
+        for summary in _SUMMARIES
+        if victims
+    }

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from strategies.cache_episodes import Own
 from strategies.component_steps import BindFate, SetLimits
 from strategies.draws import several, weighted
-from strategies.episodes import Interlude
 from strategies.eviction_episodes import Shot
+from strategies.interludes import Interlude
 from strategies.steps import Fate
 
 

@@ -18,6 +18,7 @@ from reference_impl.objects import (
     Selector,
     Spread,
     Toleration,
+    World,
 )
 from strategies.dice import Dice
 from strategies.features import Feature, Features
@@ -137,6 +138,19 @@ def _with_node_affinity(dice: Dice, spec: PodSpec, own: Labels) -> PodSpec:
     terms = tuple(_node_term(dice) for _ in range(dice.weighted({1: 6, 2: 3, 3: 1})))
     preferred = (_node_term(dice),) if dice.chance(0.15) else ()
     return replace(spec, node_affinity=terms, preferred_nodes=preferred)
+
+
+def with_fewer_domains(dice: Dice, features: Features, spec: PodSpec, world: World) -> PodSpec:
+    """A spread's node policies mean something only beside a choice of nodes, or a toleration."""
+    labels = [
+        {key: node.labels[key]} for node in world.nodes for key in NODE_LABELS if key in node.labels
+    ]
+    if not labels or dice.chance(0.2):
+        return replace(spec, tolerations=(*spec.tolerations, toleration(dice)))
+    if Feature.NODE_AFFINITY in features and dice.chance(0.5):
+        other = Requirement("metadata.name", "NotIn", (dice.choice(world.nodes).name,))
+        return replace(spec, node_affinity=(NodeTerm(fields=(other,)),))
+    return replace(spec, node_selector=dice.choice(labels))
 
 
 Trait = Callable[[Dice, PodSpec, Labels], PodSpec]

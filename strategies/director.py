@@ -7,7 +7,7 @@ from typing import Protocol
 
 from reference_impl.fit import FIT, Blocker
 from reference_impl.objects import HOSTNAME, Node, Phase, Pod, Toleration, World
-from reference_impl.requests import amounts
+from reference_impl.requests import amounts, quantity
 from strategies import constraints, nodes, shapes
 from strategies.dice import Dice
 from strategies.features import Feature, Features
@@ -21,9 +21,11 @@ from strategies.steps import (
     DeletePod,
     PlacePod,
     ReapPod,
+    ResizePod,
     SetBudget,
     SetPhase,
     UpdatePod,
+    Watch,
     Write,
 )
 
@@ -64,6 +66,7 @@ class Director:
         self.features = features
         self.scene = scene
         self.seen = seen
+        self.delayed: set[Watch] = set()
         self.starts = dice.choice((0.0, 0.0, 0.5, 1.0))
         self._guaranteed = dice.choice((0.0, 0.0, 0.5, 0.5))
         self._ranked = dice.choice((0.0, 0.0, 0.3, 0.8)) if Feature.PREEMPTION in features else 0.0
@@ -108,10 +111,16 @@ class Director:
         for blocker in dict.fromkeys((*chosen, trait)):
             if blocker in traits and (blocker is not Blocker.GATE or trait is Blocker.GATE):
                 spec = traits[blocker](dice, spec, labels)
+        if spec.spread and dice.chance(0.35):
+            spec = constraints.with_fewer_domains(dice, self.features, spec, world)
         if dice.chance(self._ranked):
             spec = replace(spec, priority=dice.choice(PRIORITIES), may_preempt=dice.chance(0.85))
         elsewhere = dice.chance(0.08)
         return CreatePod(self.pod_name(world), spec, labels, "other" if elsewhere else "default")
+
+    def ranked(self, world: World, cpu: int, priority: int) -> CreatePod:
+        pod = self.pod(world, {"cpu": cpu})
+        return replace(pod, spec=replace(pod.spec, priority=priority, may_preempt=True))
 
     def resident(self, pod: CreatePod, node: Node) -> CreatePod:
         """The pod, born on a node."""
@@ -155,12 +164,27 @@ class Director:
             updates += [UpdatePod(name, ungate=True), replace(narrowed, ungate=dice.chance(0.5))]
         return updates
 
+    def resizes(self, pod: Pod, world: World) -> list[ResizePod]:
+        """A request shrinks, or grows up to all that is free: a kubelet would refuse more."""
+        if Feature.IN_PLACE_RESIZE not in self.features:
+            return []
+        first, node = pod.spec.containers[0], world.node(pod.node)
+        found = []
+        for name, now in (+amounts(first.requests)).items():
+            room = max(FIT.free(node, world)[name], 0) if node else now
+            # Before 1.34 the API lets no memory limit fall.
+            if name == "cpu" or (name == "memory" and name not in first.limits):
+                sizes = sorted({1, now // 2, now - 1, now + room // 2, now + room} - {0, now})
+                found += [ResizePod(pod.name, {name: quantity(name, size)}) for size in sizes]
+        return found
+
     def pod_changes(self, pod: Pod, world: World) -> dict[str, Sequence[Change]]:
         """What can happen to a pod, by kind."""
         name = pod.name
         roomy = [node for node in world.nodes if FIT.fits(pod.on(None), node, world.without([pod]))]
         return {
             "update": self.pod_updates(pod),
+            "resize": self.resizes(pod, world),
             "phase": [SetPhase(name, self.dice.weighted(_PHASES))] if pod.charged else [],
             "finish": [SetPhase(name, "Succeeded")] if pod.charged else [],
             "delete": [ReapPod(name) if pod.terminating else DeletePod(name)],

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from strategies import episodes
 from strategies.director import Director
-from strategies.episodes import Interlude, Steps
 from strategies.features import Feature, Features
+from strategies.interludes import Interlude, Steps
+from strategies.interludes import interludes as play_interludes
 from strategies.steps import Fate, Write
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ _OPTIONAL = (
     Feature.TOPOLOGY_SPREAD,
     Feature.SCHEDULING_GATES,
     Feature.DISRUPTION_BUDGETS,
+    Feature.IN_PLACE_RESIZE,
 )
 
 
@@ -44,7 +46,8 @@ def feature_subsets(features: Features) -> st.SearchStrategy[Features]:
 
 def interludes(lengths: Mapping[int, int], **emphasis: int) -> st.SearchStrategy[list[Interlude]]:
     weights: dict[Interlude, int] = {
-        "change": 10,
+        "change": 8,
+        "unusual": 5,
         "update": 4,
         "delete": 3,
         "rival": 3,
@@ -84,25 +87,26 @@ def _episode(
 
 _assumptions = _episode(
     episodes.assume,
-    between=interludes({0: 1, 1: 4, 2: 5, 3: 1}, update=18, delete=5),
+    between=interludes({0: 1, 1: 4, 2: 5, 3: 1}, update=30, delete=5),
     fate=bind_fates,
     then=interludes({0: 2, 1: 1}, update=10),
 )
 _blockages = _episode(episodes.block_and_unblock, between=interludes({0: 5, 1: 3, 2: 1}))
+_details = _episode(episodes.discern, count=weighted({3: 3, 4: 2, 2: 1}))
 _preemptions = _episode(
     episodes.preempt,
     fault=preemption_faults,
     between=interludes({0: 3, 1: 4, 2: 3}, squeeze=12, recycle=6),
 )
-_disturbances = _episode(episodes.interludes, kinds=interludes({1: 3, 2: 2}, lag=12, restart=8))
+_disturbances = _episode(play_interludes, kinds=interludes({1: 3, 2: 2}, lag=12, restart=8))
 
 
 def _one_of(outlines: tuple[Episode, ...], director: Director) -> Steps:
     """Hypothesis tends to repeat a draw, and would fill an example with one kind of episode."""
     preempts = Feature.PREEMPTION in director.features
-    return director.dice.choices(outlines, (29, 36, 25 * preempts, 10))[0](director)
+    return director.dice.choices(outlines, (28, 34, 13, 24 * preempts, 9))[0](director)
 
 
 scheduler_episodes: st.SearchStrategy[Episode] = st.tuples(
-    _assumptions, _blockages, _preemptions, _disturbances
+    _assumptions, _blockages, _details, _preemptions, _disturbances
 ).map(lambda outlines: partial(_one_of, outlines))

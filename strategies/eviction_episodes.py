@@ -8,8 +8,8 @@ from reference_impl.objects import Pod, Selector
 from strategies import episodes
 from strategies.component_steps import Evict, Shutdown
 from strategies.director import MOST_PODS, Director
-from strategies.episodes import Interludes, Steps
 from strategies.features import Feature
+from strategies.interludes import Interludes, Steps, interludes
 from strategies.steps import OWN, Fate, Intercept, PlacePod, Release, SetBudget, SetPhase
 
 
@@ -43,7 +43,7 @@ def volley(
         yield Evict(pod.name, shot.reason)
     held = [hold.pod for hold in director.scene.holds()]
     if held:
-        yield from episodes.interludes(director, between, held)
+        yield from interludes(director, between, held)
         yield from _start_namesakes(director, [pod for pod in pods if pod.name in held])
     if shutdown == "during":
         yield Shutdown()

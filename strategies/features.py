@@ -21,6 +21,7 @@ class Feature(StrEnum):
     POD_AFFINITY = "pod-affinity"
     TOPOLOGY_SPREAD = "topology-spread"
     SCHEDULING_GATES = "scheduling-gates"
+    IN_PLACE_RESIZE = "in-place-resize"
     EVICTION_EVENTS = "eviction-events"
     REPORTS_FAILED_EVICTIONS = "reports-failed-evictions"
     EVICTION_LIMITS = "eviction-limits"
@@ -57,6 +58,9 @@ _PROMISES = {
     Feature.POD_AFFINITY: "Required pod affinity and anti-affinity are hard constraints.",
     Feature.TOPOLOGY_SPREAD: "DoNotSchedule topology spread is a hard constraint.",
     Feature.SCHEDULING_GATES: "A gated pod is left alone until its last gate is lifted.",
+    Feature.IN_PLACE_RESIZE: (
+        "A pod's requests may change while it waits or runs. This needs kube-apiserver 1.33."
+    ),
     Feature.EVICTION_EVENTS: "Evictions are reported as Events.",
     Feature.REPORTS_FAILED_EVICTIONS: (
         "An eviction that fails is reported, as an Event or to the caller."

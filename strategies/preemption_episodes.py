@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from reference_impl.fit import FIT, Blocker
-from strategies import aiming, constraints, episodes
+from strategies import blockades, constraints, episodes
 from strategies.close_calls import close_call
 from strategies.component_steps import Preempt
 from strategies.director import MOST_PODS, PRIORITIES, Director
-from strategies.episodes import Interludes, Steps
+from strategies.interludes import Interludes, Steps
 from strategies.steps import OWN, CreatePod, DeletePod, Fate, PlacePod, ReapPod, Write
 
 
@@ -33,7 +33,7 @@ def blockade(director: Director) -> Steps:
     dice, world = director.dice, director.scene.world()
     options = ((("preempt", each), each) for each in constraints.blockers(director.features))
     blocker = dice.rarest(options, director.seen) or Blocker.RESOURCES
-    planned = aiming.blockade(director, world, blocker) if len(world.pods) < MOST_PODS else None
+    planned = blockades.blockade(director, world, blocker) if len(world.pods) < MOST_PODS else None
     if planned is None:
         return
     setup, pod = planned

@@ -1,11 +1,15 @@
 """Names for the situations that a search should reach. Causes are spelt with the same words."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from reference_impl.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
-from strategies.steps import OWN
+from reference_impl.preemption import PREEMPTION
+from strategies.steps import OWN, Change, PlacePod, Release, Step
+
+WITHDRAWN = "nomination-withdrawn"
 
 
 def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
@@ -13,12 +17,16 @@ def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
     if own and old and new:
         if old.spec.gates != new.spec.gates:
             return "gate-lifted"
+        if old.spec.containers != new.spec.containers:
+            return "own-requests-changed"
         return "own-labels-changed" if old.labels != new.labels else "own-tolerations-changed"
     if old and old.nominated and old.node is None:
         if new is None or new.terminating:
             return "nominee-deleted"
         if new.node or new.nominated != old.nominated:
-            return "nominee-bound" if new.node else "nomination-withdrawn"
+            return "nominee-bound" if new.node else WITHDRAWN
+        if old.spec.containers != new.spec.containers:
+            return "nominee-resized"
     if new is None:
         return "pod-deleted"
     if old is None or old.node is None:
@@ -29,6 +37,7 @@ def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
         "pod-finished": new.finished,
         "pod-terminating": new.terminating != old.terminating,
         "pod-relabelled": new.labels != old.labels,
+        "pod-resized": new.spec.containers != old.spec.containers,
     }
     return next((name for name, differs in differences.items() if differs), "pod-updated")
 
@@ -73,12 +82,26 @@ class Unblocking(NamedTuple):
     change: str
 
 
+def outcome(step: Step, world: World, assumed: Container[str]) -> World | None:
+    """The world after a step, where the `assumed` pods are on their nodes only for now."""
+    if isinstance(step, PlacePod | Release) and step.pod in assumed:
+        pod = world.pod(step.pod or "")
+        if isinstance(step, PlacePod):
+            return world.with_pods([pod.on(step.node)]) if pod else None
+        fails = step.write == "bind" and step.fate in ("fail", "throttle")
+        return world.with_pods([pod.on(None)]) if pod and fails else None
+    return step.applied(world) if isinstance(step, Change) else None
+
+
 def unblockings(pod: Pod, before: World, after: World) -> Iterator[Unblocking]:
     """If a blocked pod fits after a change: each blocker that is lifted, with the change's name."""
     freed = after.pod(pod.name)
     if freed is None or not freed.waiting:
         return
-    node = next((each for each in after.nodes if FIT.fits_with_nominees(freed, each, after)), None)
+    name, node = change(before, after, pod.name), _first_fit(freed, after)
+    if node is None and (void := _hopeless(after)) and not _hopeless(before):
+        withdrawn = after.with_pods(replace(each, nominated=None) for each in void)
+        name, node = WITHDRAWN, _first_fit(freed, withdrawn)
     if node is None:
         return
     known = before.node(node.name)
@@ -87,6 +110,20 @@ def unblockings(pod: Pod, before: World, after: World) -> Iterator[Unblocking]:
         for each in ([known] if known else before.nodes)
         for obstacle in FIT.obstacles_with_nominees(pod, each, before)
     }
-    name = change(before, after, pod.name)
     for blocker in [Blocker.GATE] if pod.spec.gates else sorted(blockers) or [Blocker.NO_NODE]:
         yield Unblocking(blocker, name)
+
+
+def _first_fit(pod: Pod, world: World) -> Node | None:
+    return next((node for node in world.nodes if FIT.fits_with_nominees(pod, node, world)), None)
+
+
+def _hopeless(world: World) -> list[Pod]:
+    """The nominees that their nodes could not take, whoever made way."""
+    return [
+        pod
+        for pod in world.pods
+        if pod.waiting
+        and (node := world.node(pod.nominated))
+        and not FIT.fits(pod, node, world.without(PREEMPTION.candidates(pod, node, world)))
+    ]

@@ -197,6 +197,27 @@ class UpdatePod(PodChange):
 
 
 @dataclass(frozen=True)
+class ResizePod(PodChange):
+    """The first container's cpu or memory is changed in place, and any limit on it likewise."""
+
+    requests: Quantities
+    do: Literal["resize-pod"] = "resize-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        old, *others = pod.spec.containers
+        # A resize may not change the pod's QoS class, as a first request could.
+        if pod.finished or pod.terminating or not self.requests.keys() <= old.requests.keys():
+            return None
+        limits = {name: self.requests.get(name, text) for name, text in old.limits.items()}
+        new = replace(old, requests={**old.requests, **self.requests}, limits=limits)
+        return world.with_pods([replace(pod, spec=replace(pod.spec, containers=(new, *others)))])
+
+    def __str__(self) -> str:
+        sizes = ", ".join(f"{name} {text}" for name, text in self.requests.items())
+        return f"resize pod {self.pod}  first container: {sizes}"
+
+
+@dataclass(frozen=True)
 class PlacePod(PodChange):
     """Someone other than the subject binds the pod."""
 
@@ -367,6 +388,7 @@ ClusterStep = (
     | DeleteNode
     | CreatePod
     | UpdatePod
+    | ResizePod
     | PlacePod
     | SetPhase
     | DeletePod

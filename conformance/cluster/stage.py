@@ -90,6 +90,17 @@ class Stage:
             self._touch("pods", step.pod)
 
     @perform.register
+    def _resize_pod(self, step: steps.ResizePod) -> None:
+        if raw := self._mirror.raw("pods", step.pod):
+            old = raw["spec"]["containers"][0]
+            resources = {
+                kind: {name: text for name, text in step.requests.items() if name in sizes}
+                for kind, sizes in old["resources"].items()
+            }
+            body = {"spec": {"containers": [{"name": old["name"], "resources": resources}]}}
+            self._patch("pods", step.pod, body, "/resize", STRATEGIC_PATCH)
+
+    @perform.register
     def _place_pod(self, step: steps.PlacePod) -> None:
         real = self._recorder.names.real
         body = {"metadata": {"name": real(step.pod)}, "target": {"name": real(step.node)}}

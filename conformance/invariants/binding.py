@@ -132,7 +132,7 @@ def constraints_hold(history: History) -> Iterator[Outcome]:
         explained = not _constraints(forms[0], world.node(name), haunted)
         yield Violation(
             bind.position,
-            peculiar(line, bind.position, forms)
+            peculiar(line, bind.position, forms if obstacle.blocker is Blocker.POD_AFFINITY else ())
             or (HAUNTED if explained else obstacle.blocker.value),
             f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
             f"the subject tried to {bind.call}",

@@ -46,16 +46,9 @@ class Blockage:
         change = self._change(blocker, worlds[last], worlds[last + 1])
         if self._lost_in_relist(moments[last + 1]):
             return moments[last + 1], "assumed-pod-lost-in-relist"
-        if change == "pod-relabelled" and self._relabelled_while_assumed(moments[last + 1]):
-            return moments[last + 1], "assumed-pod-relabelled"
         if blocker is Blocker.NOMINATION and self._unwritten(moments[last]):
             return moments[last + 1], f"nomination/unwritten/{change}"
         return moments[last + 1], self._spelt(blocker, change, worlds[met], worlds[last])
-
-    def _relabelled_while_assumed(self, moment: int) -> bool:
-        before = {pod.uid: pod for pod in self.line.told(moment - 1).pods if pod.node is None}
-        changed = (pod for pod in self.line.told(moment).pods if pod.uid in before)
-        return any(pod.labels != before[pod.uid].labels for pod in changed)
 
     def _lost_in_relist(self, moment: int) -> bool:
         """Whether a relist has just taken away a pod that the subject knew only as assumed."""

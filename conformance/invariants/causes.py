@@ -8,7 +8,8 @@ from conformance.history.entries import Relisted
 from conformance.history.timeline import Timeline
 from conformance.invariants.blockage import Blockage
 from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
-from reference_impl.objects import Pod
+from reference_impl.fit import FIT
+from reference_impl.objects import Pod, World
 from strategies.features import Feature, Features
 
 HAUNTED = "held-bind-of-deleted-pod"
@@ -19,7 +20,7 @@ REUSED = (
 )
 PECULIAR = (
     "`negative-namespace-selector` if the pod to place has an affinity term that selects "
-    f"namespaces by labels that they lack; {REUSED}"
+    f"namespaces by labels that they lack, and so leaves out a pod of the example; {REUSED}"
 )
 
 
@@ -44,10 +45,22 @@ def reused_name(line: Timeline, position: int) -> str | None:
 
 def peculiar(line: Timeline, position: int, pods: Iterable[Pod]) -> str | None:
     """What sets a violation apart whatever the invariant, given the pods that it was about."""
-    terms = (term for pod in pods for term in (*pod.spec.affinity, *pod.spec.anti_affinity))
-    selectors = filter(None, (term.namespace_selector for term in terms))
-    negative = any(each.matches({}) and not each.empty for each in selectors)
+    negative = any(_selects_too_few(line, position, pod) for pod in pods)
     return reused_name(line, position) or ("negative-namespace-selector" if negative else None)
+
+
+def _selects_too_few(line: Timeline, position: int, pod: Pod) -> bool:
+    """Whether a term leaves out some pod only because its namespace has a label."""
+    states = line.states["pods"]
+    known = states.objects[: states.before(position) + 1]
+    labelled, bare = line.truth(position), World()
+    return any(
+        FIT.selects(pod, term, other, bare) and not FIT.selects(pod, term, other, labelled)
+        for term in (*pod.spec.affinity, *pod.spec.anti_affinity)
+        if term.namespace_selector
+        for objects in known
+        for other in objects.values()
+    )
 
 
 def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
@@ -55,7 +68,8 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     if cause := peculiar(line, position, [debt.pod]):
         return cause
     dropped = [] if Feature.RETRIES_BINDS in features else _dropped(line, position)
-    for cause, counted in ((HAUNTED, ghosts(line, position)), (DROPPED, dropped)):
+    miscounts = [(HAUNTED, ghosts(line, position)), (DROPPED, dropped)]
+    for cause, counted in (*miscounts, *_as_assumed(line, position, debt.pod)):
         remaining = debts(line, position, features, counted) if counted else [debt]
         if not any((each.pod, each.preempts) == (debt.pod, debt.preempts) for each in remaining):
             return cause
@@ -69,6 +83,27 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     lifted, unblocking = next(filter(None, liftings), (-1, "never-blocked"))
     failed, failure = max(_failures(line, position, debt), default=(-1, ""))
     return failure if failed > lifted else unblocking
+
+
+def _as_assumed(line: Timeline, position: int, stuck: Pod) -> Iterator[tuple[str, list[Pod]]]:
+    """The pods that changed while assumed, as they were before, if `stuck` was waiting by then."""
+    living = {pod.uid for pod in line.truth(position).pods if pod.charged}
+    for bind in line.own(Bind, position):
+        old = line.pod_of(bind)
+        if old and old.uid in living and bind.applied:
+            confirmed = _confirmation(line, bind.position, old)
+            new = line.told(confirmed).pod(old.name)
+            if new and line.births[stuck.uid][0] < confirmed:
+                resized = new.spec.containers != old.spec.containers
+                if resized or new.labels != old.labels:
+                    change = "resized" if resized else "relabelled"
+                    yield f"assumed-pod-{change}", [old.on(bind.call.node)]
+
+
+def _confirmation(line: Timeline, since: int, pod: Pod) -> int:
+    """When the subject was first told that an assumed pod has a node."""
+    told = ((at, line.told(at).pod(pod.name)) for at in range(since, line.now))
+    return next((at for at, known in told if known and known.node), line.now)
 
 
 def _dropped(line: Timeline, position: int) -> list[Pod]:

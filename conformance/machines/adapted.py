@@ -63,8 +63,7 @@ class AdaptedDriver(ABC):
         self._worn = False
         self._adapter = start(setting.target, self._lane.site.folder)
         try:
-            self._subject.prepare()
-            self._lane.host(setting.target, self._subject.dress, self._subject.headers())
+            self._lane.install(self._subject)
             self._check_start()
         except BaseException:
             self.close()
@@ -74,8 +73,7 @@ class AdaptedDriver(ABC):
         return self._lane.mirror.world()
 
     def holds(self) -> Sequence[Hold]:
-        held = (each.call for each in self._lane.proxy.held())
-        return [Hold(call.write, call.pod) for call in held if call.write]
+        return self._lane.holds()
 
     def begin(self, patience: float = 1.0) -> None:
         if self._worn:

@@ -1,7 +1,7 @@
 """What every machine is made of: a driver that runs steps, and Hypothesis rules that make them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
@@ -34,10 +34,14 @@ class Setting:
 
 @dataclass
 class Survey:
-    """What happened in one example: its actions, and each (table, row, column) that it reached."""
+    """What happened in one example: its actions, and each (table, row, column) that it reached.
+
+    `reachable` are the cells that the search should fill, and that are shown even while empty.
+    """
 
     actions: set[str] = field(default_factory=set)
     situations: list[tuple[str, str, str]] = field(default_factory=list)
+    reachable: Sequence[tuple[str, str, str]] = ()
 
 
 class Example(Protocol):

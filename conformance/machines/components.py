@@ -24,9 +24,9 @@ from strategies import (
 from strategies.cache_episodes import CacheDirector, Happenings
 from strategies.component_steps import BindFate, SetLimits
 from strategies.director import Director
-from strategies.episodes import Interludes
 from strategies.eviction_episodes import Shot
 from strategies.features import Feature, Features
+from strategies.interludes import Interludes
 from strategies.steps import Fate, Write
 
 _subsets = st.runner().flatmap(lambda machine: draws.feature_subsets(machine.example.features))
@@ -37,7 +37,7 @@ class CacheMachine(EpisodeMachine):
     def first_world(self, seed: int, features: Features, nodes: int) -> None:
         example = self.example
         # No other feature changes what a pod is charged.
-        features &= {Feature.POD_SHAPES}
+        features &= {Feature.POD_SHAPES, Feature.IN_PLACE_RESIZE}
         self.director = CacheDirector(example.dice(seed), features, example.driver, example.seen)
         self.play(episodes.opening(self.director, nodes))
 
@@ -71,7 +71,7 @@ class PreemptionMachine(EpisodeMachine):
 
     @rule(
         fault=draws.preemption_faults,
-        between=draws.interludes({0: 5, 1: 4, 2: 1}, recycle=12, lag=0, restart=0),
+        between=draws.interludes({0: 5, 1: 4, 2: 1}, recycle=12, lag=0, restart=0, unusual=0),
         constrained=draws.weighted({False: 2, True: 1}),
     )
     def preempt(

@@ -30,8 +30,7 @@ class EvictorDriver:
         self._run: int | None = None
         self.over = False
         try:
-            self._subject.prepare()
-            self._lane.host(setting.target, self._subject.dress, self._subject.headers())
+            self._lane.install(self._subject)
             self._check_start()
         except BaseException:
             self.close()
@@ -41,8 +40,7 @@ class EvictorDriver:
         return self._lane.mirror.world()
 
     def holds(self) -> Sequence[Hold]:
-        held = (each.call for each in self._lane.proxy.held())
-        return [Hold(call.write, call.pod) for call in held if call.write]
+        return self._lane.holds()
 
     def begin(self, patience: float = 1.0) -> None:
         self._subject.stop()

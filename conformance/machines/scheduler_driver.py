@@ -50,8 +50,7 @@ class SchedulerDriver:
         self._worn = False
         self._undigested = True
         try:
-            self.subject.prepare()
-            self._lane.host(setting.target, self.subject.dress, self.subject.headers())
+            self._lane.install(self.subject)
             self._make_priority_classes()
             self.subject.start()
             self._check_start()
@@ -64,8 +63,7 @@ class SchedulerDriver:
         return with_assumptions(line, line.now, line.truth(line.now))
 
     def holds(self) -> Sequence[Hold]:
-        held = (each.call for each in self._lane.proxy.held())
-        return [Hold(call.write, call.pod) for call in held if call.write]
+        return self._lane.holds()
 
     def begin(self, patience: float = 1.0) -> None:
         if self._worn or self.subject.exit_code() is not None:

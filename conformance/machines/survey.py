@@ -1,20 +1,32 @@
 """Which actions and situations an example of the scheduler machine really reached."""
 
+from functools import cache
+
 from conformance.history import History
-from conformance.history.calls import Bind, OtherWrite, Removal
+from conformance.history.calls import Bind, Removal
 from conformance.history.entries import Probed, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.debts import with_assumptions
 from conformance.machines.base import Survey
-from strategies import situations
-from strategies.steps import Change, DelayWatch, Release, Relist, Restart, ResumeWatch, UpdatePod
+from strategies import cells, situations
+from strategies.features import Features
+from strategies.steps import (
+    Change,
+    DelayWatch,
+    Release,
+    Relist,
+    Restart,
+    ResumeWatch,
+    Step,
+    UpdatePod,
+)
 
 UNBLOCKED = "Blocker by unblocking step"
 BETWEEN = "Fault by step in between"
 
 
 def survey(history: History) -> Survey:
-    line, found = timeline(history), Survey()
+    line, found = timeline(history), Survey(reachable=_reachable(history.features))
     binds = line.exchanges(Bind)
     probed = next((position for position, _ in history.each(Probed)), line.now)
     measured = {each.call.node for each in binds if each.position > probed}
@@ -30,9 +42,7 @@ def survey(history: History) -> Survey:
     for position, entry in history.each(Stepped):
         step = entry.step
         held = [each.call for each in line.every_exchange() if each.held and each.pending(position)]
-        faults = {
-            f"{call.write} held" for call in held if not isinstance(call, OtherWrite)
-        } | delayed
+        faults = {cells.held(call.write) for call in held if call.write} | delayed
         found.situations += [(BETWEEN, fault, step.do) for fault in faults]
         if isinstance(step, UpdatePod) and any(
             isinstance(call, Bind) and call.pod == step.pod for call in held
@@ -41,9 +51,9 @@ def survey(history: History) -> Survey:
         if isinstance(step, Relist | Restart):
             found.actions.add(step.do)
         if isinstance(step, DelayWatch):
-            delayed.add(f"{step.watch} watch delayed")
+            delayed.add(cells.delayed(step.watch))
         elif isinstance(step, ResumeWatch | Relist):
-            delayed.discard(f"{step.watch} watch delayed")
+            delayed.discard(cells.delayed(step.watch))
         elif isinstance(step, Restart):
             delayed.clear()
         elif isinstance(step, Change | Release):
@@ -51,23 +61,23 @@ def survey(history: History) -> Survey:
     return found
 
 
-def _unblocked(
-    history: History, position: int, step: Change | Release
-) -> list[tuple[str, str, str]]:
+@cache
+def _reachable(features: Features) -> tuple[tuple[str, str, str], ...]:
+    return (
+        *((UNBLOCKED, blocker.value, change) for blocker, change in cells.unblockings(features)),
+        *((BETWEEN, *cell) for cell in cells.meanwhiles(features)),
+    )
+
+
+def _unblocked(history: History, position: int, step: Step) -> list[tuple[str, str, str]]:
     line = timeline(history)
     truth = line.truth(position)
-    if not any(pod.node is None for pod in truth.pods):
-        return []
-    before = with_assumptions(line, position, truth)
-    if isinstance(step, Change):
-        after = step.applied(before)
-    else:
-        failed = truth.pod(step.pod or "") if step.fate in ("fail", "throttle") else None
-        after = before.with_pods([failed]) if failed else None
-    if after is None:
-        return []
+    unbound = {pod.name for pod in truth.pods if pod.node is None}
+    before = with_assumptions(line, position, truth) if unbound else truth
+    assumed = {pod.name for pod in before.pods if pod.node} & unbound
+    after = situations.outcome(step, before, assumed) if unbound else None
     return [
         (UNBLOCKED, blocker.value, change)
-        for pod in situations.blocked(before)
-        for blocker, change in situations.unblockings(pod, before, after)
+        for pod in (situations.blocked(before) if after else ())
+        for blocker, change in situations.unblockings(pod, before, after or before)
     ]

@@ -59,8 +59,7 @@ class _Visit:
 
     def run(self) -> int:
         subject = self._subject
-        subject.prepare()
-        self._lane.host(self._target, subject.dress, subject.headers())
+        self._lane.install(subject)
         plain, *others = trials.EVICTOR if self._target.kind == "evictor" else trials.SCHEDULER
         if self._starts() and self._does_its_job(plain):
             code = 0 if self._keeps_its_promises(others) else _FEATURE_FAILED

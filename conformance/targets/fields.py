@@ -77,6 +77,12 @@ def _features(value: object) -> object:
     return [name for name in names if name != "core"]
 
 
+def _releases(value: object) -> object:
+    if isinstance(value, dict):
+        _features([*value])
+    return value
+
+
 def _day(value: object) -> object:
     if isinstance(value, datetime):
         return value.date()
@@ -124,6 +130,8 @@ Command = Annotated[tuple[Text, ...], BeforeValidator(_words)]
 Seconds = Annotated[float, Field(ge=0, le=86400, strict=True), BeforeValidator(_seconds)]
 Day = Annotated[date, BeforeValidator(_day)]
 Declared = Annotated[frozenset[Feature], BeforeValidator(_features)]
+_Release = Annotated[str, matching(r"v?[0-9]+(\.[0-9]+)*", 'numbers and dots, like "1.33"')]
+Releases = Annotated[dict[Feature, _Release], BeforeValidator(_releases)]
 ApiObject = Annotated[dict[str, JsonValue], AfterValidator(_api_object)]
 Environment = dict[Annotated[str, matching(r"[^=\0]+", "a name without `=`")], Text]
 DnsName = Annotated[str, matching(_DNS_NAME, "lower-case letters, digits, `-` and `.`")]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from conformance.cluster.binaries import fetch
 from conformance.errors import InputError, unknown
+from conformance.releases import is_before
 from conformance.targets import launch, settings
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import File, Target, TargetFile
@@ -73,7 +74,9 @@ def _ready(
         values["version"] = file.version
     if file.package and file.version:
         values["package"] = str(fetch(file.package, file.version))
-    fields = {**dict(file), "timing": settings.timing(file, given)}
+    since, version = file.features_since, file.version or ""
+    features = file.features - {each for each in since if is_before(version, since[each])}
+    fields = {**dict(file), "features": features, "timing": settings.timing(file, given)}
     target = Target.model_construct(
         **fields, spec=spec, settings=given, values=values, home=home, flaw=flaw
     )

@@ -162,6 +162,11 @@ class TargetFile(Table):
     features: fields.Declared = Field(
         default=frozenset(), description="What it promises beyond the core."
     )
+    features_since: fields.Releases = Field(
+        default={},
+        description="For any of `features`, the first `version` that has it, as in "
+        '`{ in-place-resize = "1.33" }`. An earlier version is tested without it.',
+    )
     package: fields.DnsName | None = Field(
         default=None, description="A conda-forge package to fetch at `version`; see `${package}`."
     )

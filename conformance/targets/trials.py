@@ -19,7 +19,16 @@ from reference_impl.objects import (
 )
 from strategies.evictor_steps import PLAIN_EVICTION, UNWANTED, RunEvictor
 from strategies.features import Feature
-from strategies.steps import AddNode, CreatePod, Intercept, SetBudget, SetPhase, Step, UpdatePod
+from strategies.steps import (
+    AddNode,
+    CreatePod,
+    Intercept,
+    ResizePod,
+    SetBudget,
+    SetPhase,
+    Step,
+    UpdatePod,
+)
 
 
 @dataclass(frozen=True)
@@ -165,6 +174,16 @@ SCHEDULER = (
         _UNBOUND,
         UpdatePod("p1", ungate=True),
         _bound("p1", "n1"),
+    ),
+    _of(
+        Feature.IN_PLACE_RESIZE,
+        _node("n1"),
+        _pod("p1", 4, "n1"),
+        _pod("p2"),
+        Pause(),
+        _UNBOUND,
+        ResizePod("p1", {"cpu": "3"}),
+        _bound("p2", "n1"),
     ),
     _of(Feature.PREEMPTION, *_CONTEST, _removed("low"), _bound("high", "n1")),
     _of(

@@ -54,6 +54,14 @@ class RecoveryCountsTwice(Cache):
             self._charge(pod)
 
 
+class ResizeNotRecharged(Cache):
+    def set_pod(self, pod: Pod) -> None:
+        cached = self.pod(pod.uid)
+        if cached and cached.charged and pod.node and not self.is_assumed(pod.uid):
+            pod = replace(pod, spec=replace(pod.spec, containers=cached.spec.containers))
+        super().set_pod(pod)
+
+
 class RecoversFinishedPods(Cache):
     def recover(self, pod: Pod) -> None:
         super().recover(replace(pod, phase="Running") if pod.finished else pod)
@@ -208,6 +216,22 @@ FLAWS = (
             "preemptor-progresses",
         ),
         Parts(handlers=IgnoresTombstones),
+    ),
+    Flaw(
+        "resize-not-recharged",
+        "kueue#13733",
+        "A bound pod that is resized in place stays charged at its old size.",
+        BOTH,
+        (
+            "matches-apiserver",
+            "counted-once",
+            "no-overcommit",
+            "no-phantom-usage",
+            "fits-gets-bound",
+            "preemptor-progresses",
+            "victims-allowed",
+        ),
+        Parts(cache=ResizeNotRecharged),
     ),
     Flaw(
         "misses-cordon",

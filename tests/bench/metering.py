@@ -73,7 +73,7 @@ def measure(
             if enough():
                 for folder in Path(scratch).glob("schedcheck-*"):
                     Board(folder).stop()
-            time.sleep(3)
+            time.sleep(5)
         listener.join()
     return Measured(read_report(out), samples, progress)
 

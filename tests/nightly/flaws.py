@@ -5,12 +5,12 @@
 It exits with 1 if a target is missed. docs/flaws.md gives the targets and the method.
 """
 
-import os
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -72,7 +72,7 @@ class Row:
     def found(self) -> list[Finding]:
         return [finding for finding in self.findings.values() if finding]
 
-    def misses(self, excuses: Excuses) -> Iterator[str]:
+    def misses(self) -> Iterator[str]:
         wanted = goal(self.flaw, self.level)
         for seed, finding in self.findings.items():
             where = f"{self.flaw.name}, {self.level}, seed {seed}"
@@ -83,9 +83,6 @@ class Row:
             label = f"{finding.invariant} ({finding.cause})"
             if finding.invariant not in self.flaw.invariants:
                 yield f"{where}: caught by {label}, which the flaw does not list"
-            shared = finding.cause.split("/")[0] == SHARED_CAUSES.get(self.flaw.name)
-            if excuses.covers(finding.invariant, finding.cause) and not shared:
-                yield f"{where}: a known issue of kube-scheduler would excuse {label}"
             if wanted and finding.found_after > wanted.seconds:
                 yield f"{where}: found after {finding.found_after:.0f} s, not {wanted.seconds} s"
             if wanted and wanted.steps and finding.steps > wanted.steps:
@@ -115,7 +112,14 @@ class Keeper:
         pass
 
     def found(self, evidence: Evidence) -> None:
-        (self.folder / f"{os.getpid()}.json").write_text(evidence.model_dump_json())
+        key = sha256(f"{evidence.finding.invariant} {evidence.finding.cause}".encode())
+        (self.folder / f"{key.hexdigest()[:12]}.json").write_text(evidence.model_dump_json())
+
+
+def excuses_for(flaw: Flaw) -> Excuses:
+    """A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it."""
+    issues = load_target("kube-scheduler").known_issues
+    return Excuses([each for each in issues if each.cause != SHARED_CAUSES.get(flaw.name)])
 
 
 def hunt(
@@ -123,6 +127,7 @@ def hunt(
 ) -> Finding | None:
     """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest."""
     out = options.out / f"{flaw.name}-{level}-{seed}"
+    excuse = excuses_for(flaw).covers
     if not (options.resume and (out / "done").exists()):
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
@@ -132,7 +137,9 @@ def hunt(
         )
         with scratch_folder() as shared:
             set_hypothesis_home_dir(shared)
-            plan = Plan(target.features, 0, options.budget, level=level, fail_fast=True)
+            plan = Plan(
+                target.features, 0, options.budget, level=level, fail_fast=True, excuse=excuse
+            )
             lanes = [
                 get_context("fork").Process(
                     target=search,
@@ -154,6 +161,7 @@ def hunt(
         if not any(lane.exitcode for lane in lanes):
             (out / "done").touch()
     found = (Evidence.model_validate_json(file.read_bytes()).finding for file in out.glob("*.json"))
+    found = (each for each in found if not excuse(each.invariant, each.cause))
     return min(found, key=lambda finding: finding.found_after, default=None)
 
 
@@ -183,7 +191,6 @@ def arguments() -> Namespace:
 
 def main() -> int:
     options = arguments()
-    excuses = Excuses(load_target("kube-scheduler").known_issues)
     print("| Flaw | Invariant | Level | Found | Median time | Steps |\n|---|---|---|---|---:|---:|")
     rows = []
     with open_cluster("local") as endpoint:
@@ -193,7 +200,7 @@ def main() -> int:
                     found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
                     rows.append(Row(flaw, level, found))
                     print(rows[-1].markdown(), flush=True)
-    misses = [miss for row in rows for miss in row.misses(excuses)]
+    misses = [miss for row in rows for miss in row.misses()]
     if not options.flaws and not options.level:
         misses += [f"{id}: never the first to catch a flaw" for id in idle_invariants(rows)]
     for miss in misses:

@@ -31,6 +31,14 @@ def test_a_confirmed_pod_is_charged_once_where_it_really_is(parts):
     assert (on(cache), on(cache, "m"), cache.is_assumed("a")) == ([], ["a"], False)
 
 
+@catches("resize-not-recharged")
+def test_a_resized_pod_is_charged_at_its_new_size(parts):
+    cache = parts.cache("ours")
+    cache.set_pod(pod("a", 3, node="n"))
+    cache.set_pod(pod("a", 2, node="n"))
+    assert cache.used("n") == {"cpu": 2000, "pods": 1}
+
+
 @catches("update-drops-assumption")
 def test_an_update_keeps_the_assumption(parts):
     cache = assumed(parts)

@@ -101,6 +101,8 @@ def test_a_known_finding_opens_on_a_click_and_leads_to_its_files(show, report):
 
 
 def test_actions_and_situations_are_counted(show, report):
+    [table] = report.stats.situations.values()
+    table["taint"]["add-node"] = 0
     page = show(report)
     assert cells(page.locator(".shares").first.locator("tbody tr"))[1][:3] == [
         "bind-fail",
@@ -109,8 +111,8 @@ def test_actions_and_situations_are_counted(show, report):
     ]
     assert cells(page.locator(".situations tr")) == [
         ["", "add-node", "delete-pod", "update-node"],
-        ["resources", "31", "140", "0"],
-        ["taint", "0", "0", "9"],
+        ["resources", "31", "140", ""],
+        ["taint", "0", "", "9"],
     ]
 
 

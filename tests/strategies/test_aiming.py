@@ -1,6 +1,8 @@
 """The generator's aim, checked against the reference alone, with fixed seeds."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 import pytest
 
@@ -8,11 +10,17 @@ from reference_impl.fit import FIT, Blocker
 from reference_impl.objects import World
 from reference_impl.preemption import PREEMPTION
 from reference_impl.requests import requests
-from strategies import aiming, constraints, shapes, situations
+from strategies import aiming, cells, constraints, shapes, situations
+from strategies.blockades import blockade
+from strategies.contests import contest
+from strategies.details import decisive, misreadings
 from strategies.dice import Dice
 from strategies.director import Director
 from strategies.features import Feature
-from strategies.steps import NAMESPACES
+from strategies.puzzles import puzzle
+from strategies.reliefs import Plight
+from strategies.steps import NAMESPACES, UpdateNode
+from tests.strategies.rehearsal import Rehearsal
 
 EVERYTHING = frozenset(Feature)
 
@@ -38,11 +46,11 @@ def test_every_shape_asks_for_exactly_the_demand():
 def test_most_blockades_block_and_can_be_relieved(blocker):
     relieved = 0
     for director, world in scenes(30):
-        if planned := aiming.blockade(director, world, blocker):
+        if planned := blockade(director, world, blocker):
             setup, pod = planned
             world = aiming.after(world, [*setup, pod])
             assert world.pod(pod.pod) in situations.blocked(world)
-            if step := aiming.relief(director, world, world.pod(pod.pod)):
+            if step := Plight(director, world, world.pod(pod.pod)).relief():
                 freed = step.applied(world)
                 assert FIT.nodes_for(freed.pod(pod.pod), freed)
                 relieved += 1
@@ -52,21 +60,57 @@ def test_most_blockades_block_and_can_be_relieved(blocker):
 def test_relief_goes_round_the_kinds_of_change():
     kinds = set()
     for director, world in scenes(80):
-        if planned := aiming.blockade(director, world, Blocker.SPREAD):
+        if planned := blockade(director, world, Blocker.SPREAD):
             world = aiming.after(world, [*planned[0], planned[1]])
-            if step := aiming.relief(director, world, world.pod(planned[1].pod)):
+            if step := Plight(director, world, world.pod(planned[1].pod)).relief():
                 kinds.add(situations.change(world, step.applied(world), planned[1].pod))
     assert kinds >= {"node-added", "node-deleted", "node-relabelled", "pod-deleted", "pod-bound"}
 
 
 def test_a_contest_has_to_be_settled_by_preemption():
-    contests = [(world, aiming.contest(director, world)) for director, world in scenes(40)]
+    contests = [(world, contest(director, world)) for director, world in scenes(40)]
     for world, planned in contests:
         if planned:
             world, pod = aiming.after(world, planned[0]), planned[1].made()
             assert not FIT.nodes_for(pod, world)
             assert PREEMPTION.choose(pod, world)
     assert sum(bool(planned) for _, planned in contests) >= 30
+
+
+def test_a_decisive_pod_goes_wrong_if_some_detail_is_misread():
+    details = set()
+    for director, world in scenes(150):
+        if question := decisive(director, world):
+            cordons = [UpdateNode(name, cordoned=True) for name in question.shut]
+            world, pod = aiming.after(world, [*question.setup, *cordons]), question.pod.made()
+            fits = bool(FIT.nodes_for(pod, world))
+            deciding = {
+                detail
+                for detail, spec in misreadings(pod.spec)
+                if bool(FIT.nodes_for(replace(pod, spec=spec), world)) != fits
+            }
+            assert deciding
+            details |= deciding
+    assert len(details) >= 40
+
+
+@pytest.mark.parametrize("features", [EVERYTHING, frozenset()], ids=["everything", "core"])
+def test_every_cell_of_unblockings_gets_a_puzzle(features):
+    empty = set(cells.unblockings(features))
+    for director, world in scenes(1000, features):
+        if empty:
+            puzzle(director, world)
+            empty -= {cell for cell in empty if director.seen[cell]}
+    assert not empty
+
+
+def test_one_lane_reaches_most_cells_and_keeps_changing_its_worlds():
+    rehearsal = Rehearsal().run(EVERYTHING, examples=250, seed=1)
+    for table, share in ((cells.unblockings, 0.85), (cells.meanwhiles, 0.6)):
+        reached = [rehearsal.reached[cell] > 0 for cell in table(EVERYTHING)]
+        assert sum(reached) >= share * len(reached)
+    sizes = [len([*takewhile(lambda step: step.do == "add-node", e)]) for e in rehearsal.examples]
+    assert sum(one != other for one, other in pairwise(sizes)) >= len(sizes) / 2
 
 
 def test_the_core_generates_nothing_that_needs_a_feature():

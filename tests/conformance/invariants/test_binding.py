@@ -113,6 +113,14 @@ class TestConstraintsHold:
         script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=terms).bind("b")
         assert script.breach == ("constraints-hold", "negative-namespace-selector")
 
+    def test_such_a_selector_is_not_blamed_for_what_it_has_no_part_in(self):
+        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
+        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
+        no_peer = Script().node().pod("a", on="n1").pod("b", affinity=terms).bind("b")
+        assert no_peer.breach == ("constraints-hold", "pod-affinity")
+        cordoned = Script().node(cordoned=True).pod("a", on="n1", labels=WEB)
+        assert cordoned.pod("b", affinity=terms).bind("b").breach == ("constraints-hold", "cordon")
+
     def test_race_the_decision_came_just_before_the_barrier(self):
         script = Script().node().pod("a")
         script.pace = 0.01

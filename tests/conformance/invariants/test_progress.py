@@ -4,7 +4,7 @@ from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Probed
 from reference_impl.objects import HOSTNAME, PodTerm, Selector
 from strategies.features import Feature
-from strategies.steps import DeletePod, ReapPod, SetPhase, UpdateNode, UpdatePod
+from strategies.steps import DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
 from tests.conformance.invariants.written import Script
 
 WEB = {"app": "web"}
@@ -87,6 +87,24 @@ class TestFitsGetsBound:
         assert relabelled.expire().breach[1] == "assumed-pod-relabelled"
         lost = blocked().lag("pods").answer(Bind("a", "n1")).do(DeletePod("a")).relist("pods")
         assert lost.expire().breach[1] == "assumed-pod-lost-in-relist"
+
+    def test_an_assumed_pods_old_size_is_blamed_only_for_those_that_met_it(self):
+        def shrunk():
+            script = Script().node().pod("a", "4").hold(Bind("a", "n1"))
+            return script.do(ResizePod("a", {"cpu": "1"}))
+
+        met = shrunk().pod("b").answer(Bind("a", "n1"))
+        assert met.expire().breach == ("fits-gets-bound", "assumed-pod-resized")
+        later = shrunk().answer(Bind("a", "n1")).pod("b")
+        assert later.expire().breach == ("fits-gets-bound", "never-blocked")
+
+    @pytest.mark.parametrize(
+        ("pod", "change"), [("a", "pod-resized"), ("b", "own-requests-changed")]
+    )
+    def test_a_resize_makes_room(self, pod, change):
+        script = Script().node().pod("a", "3", on="n1").pod("b", "3")
+        script.do(ResizePod(pod, {"cpu": "1"})).expire()
+        assert script.breach == ("fits-gets-bound", f"resources/{change}")
 
     def test_a_disputed_obstacle_is_blamed_last(self):
         script = Script().node().pod("a", "5", on="n1", labels=WEB)

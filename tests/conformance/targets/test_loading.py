@@ -112,6 +112,16 @@ def test_set_overrides_timing_on_any_target():
     assert (timing.deadline, timing.barrier) == (6, 30)
 
 
+@pytest.mark.parametrize(
+    ("version", "has"),
+    [("1.9.9", False), ("v1.32.3", False), ("1.33", True), ("1.100.0-rc.1", True), ("main", True)],
+)
+def test_a_release_lacks_the_features_that_came_after_it(write, version, has):
+    since = 'features = ["in-place-resize"]\nfeatures_since = { in-place-resize = "1.33.0" }\n'
+    target = load_target(str(write(f'{SMALLEST}version = "{version}"\n{since}')))
+    assert target.features == ({Feature.IN_PLACE_RESIZE} if has else set())
+
+
 def test_a_flaw_reaches_both_levels():
     target = load_target("reference+forget-keeps-node")
     assert target.command[-2:] == target.adapter.command[-2:] == ("--flaw", "forget-keeps-node")
@@ -143,6 +153,9 @@ WAIVER = '[[waivers]]\ninvariant = "no-overcommit"\ncause = "c"\nreason = "r"\n'
         (SMALLEST + 'scheduler-name = "a"', "key 'scheduler-name': did you mean 'scheduler_name'"),
         (SMALLEST + 'scheduler_name = "A b"', "scheduler_name: 'A b' will not do: write lower"),
         (SMALLEST + 'features = ["premption"]', "features: .*did you mean 'preemption'"),
+        (SMALLEST + 'features_since = { premption = "1" }', "_since: .*did you mean 'preemption'"),
+        (SMALLEST + "features_since = { preemption = 1.10 }", "preemption: write a string"),
+        (SMALLEST + 'features_since = { preemption = "new" }', "preemption: .*numbers and dots"),
         (SMALLEST + "version = 1.10", "version: write a string, in quotes"),
         (SMALLEST + "[timing]\ndedline = 1", "timing: .*did you mean 'deadline'"),
         (SMALLEST + '[timing]\ndeadline = "soon"', "timing.deadline: 'soon' is not a duration"),
