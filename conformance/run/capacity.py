@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 # A black-box lane mostly waits for its subject's backoff. A component lane computes.
-LANES_PER_CORE = 5
+LANES_PER_CORE = 6
 COMPONENT_LANES_PER_CORE = 1.5
 # Past this, one apiserver is the limit.
 MAX_DEFAULT_LANES = 48
