@@ -1,68 +1,101 @@
 """Contests in which two nodes cost nearly the same, so that the rules for choosing one matter."""
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 
 from reference_impl.fit import FIT
-from reference_impl.objects import Container, Pod, PodSpec, Selector, World
-from reference_impl.preemption import PREEMPTION, Choice
+from reference_impl.objects import Container, Node, Pod, PodSpec, Selector, World
+from reference_impl.preemption import PREEMPTION, Choice, Cost
 from reference_impl.requests import quantity
 from strategies.aiming import after
 from strategies.director import PRIORITIES, Director
 from strategies.features import Feature
 from strategies.steps import Change, CreatePod, SetBudget
 
-_PROPOSALS = 16
+_LAYOUTS = 12
 _SUMMARIES: tuple[Callable[[list[int]], int], ...] = (len, min, max, sum)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Pods that fill a node, and what it would cost to preempt there."""
+
+    pods: list[CreatePod]
+    cost: Cost
+    measures: dict[tuple[str, str], int]
 
 
 def close_call(director: Director, world: World) -> tuple[list[Change], CreatePod] | None:
     """Steps after which a pod has to choose, against a lure that the run has seldom seen."""
-    proposals = (_proposal(director, world) for _ in range(_PROPOSALS if world.nodes else 0))
-    options = (
-        (("close call", lure), (setup, pod))
-        for setup, pod in proposals
-        for lure in _lures(pod.made(), after(world, setup))
-    )
-    return director.dice.rarest(options, director.seen)
-
-
-def _proposal(director: Director, world: World) -> tuple[list[Change], CreatePod]:
-    """Every node is full of plain pods, and a budget covers about half of them."""
     dice = director.dice
     setup: list[Change] = []
-    if Feature.DISRUPTION_BUDGETS in director.features and dice.chance(0.8):
+    if Feature.DISRUPTION_BUDGETS in director.features and dice.chance(0.85):
         setup.append(SetBudget("b1", Selector({"app": "a"}), dice.weighted({0: 3, 1: 1})))
-        world = after(world, setup)
-    for node in world.nodes:
-        room = FIT.free(node, world)["cpu"]
-        count = dice.weighted({1: 3, 2: 4, 3: 1}) if room > 0 else 0
-        for _ in range(count):
-            spec = _plain(room // count, dice.choice(PRIORITIES[:-1]))
-            labels = {"app": dice.choice("ab")}
-            setup.append(CreatePod(director.pod_name(world), spec, labels, node=node.name))
-            world = after(world, setup[-1:])
-    smallest = min(FIT.free(node, World())["cpu"] for node in world.nodes)
-    need = dice.choice([smallest, smallest, smallest // 2])
-    return setup, CreatePod(director.pod_name(world), _plain(need, PRIORITIES[-1]))
+    world = after(world, setup)
+    sizes = [FIT.free(node, World())["cpu"] for node in world.nodes]
+    need = min(sizes, default=0) // dice.weighted({1: 3, 2: 1})
+    preemptor = CreatePod("preemptor", _plain(need, PRIORITIES[-1]))
+    nodes = dice.sample(world.nodes, len(world.nodes))
+    usable = [node for node in nodes if FIT.fits(preemptor.made(), node, World())]
+    if len(usable) < 2:
+        return None
+    layouts = (_layouts(director, world, preemptor.made(), node) for node in usable[:2])
+    options = (
+        (("close call", lure), one.pods + other.pods)
+        for one, other in product(*layouts)
+        for lure in _lures(one, other)
+    )
+    if (pods := dice.rarest(options, director.seen)) is None:
+        return None
+    # Any other node is taken by a pod that cannot be preempted.
+    for node in usable[2:]:
+        if (room := FIT.free(node, world)["cpu"]) > 0:
+            pods.append(CreatePod("", _plain(room, PRIORITIES[-1]), node=node.name))
+    for pod in pods:
+        setup.append(replace(pod, pod=director.pod_name(world)))
+        world = after(world, setup[-1:])
+    return setup, replace(preemptor, pod=director.pod_name(world))
+
+
+def _layouts(director: Director, world: World, pod: Pod, node: Node) -> Iterator[_Layout]:
+    """The node is full of plain pods, about half of which a budget covers."""
+    dice, room = director.dice, FIT.free(node, world)["cpu"]
+    ballast = []
+    if (spare := room - FIT.requests(pod.spec)["cpu"]) > 0 and dice.chance(0.7):
+        # With this taken for good, the node is one whose pods all have to go.
+        ballast.append(CreatePod("ballast", _plain(spare, pod.priority), node=node.name))
+        room -= spare
+    for _ in range(_LAYOUTS if room > 0 else 1):
+        count = min(dice.weighted({1: 3, 2: 5, 3: 1}), room)
+        pods = ballast + [
+            CreatePod(
+                f"victim-{number}",
+                _plain(room // count, dice.choice(PRIORITIES[:-1])),
+                {"app": dice.choice("ab")},
+                node=node.name,
+            )
+            for number in range(count)
+        ]
+        future = after(world, pods)
+        if choice := next(PREEMPTION.choices(pod, node, future), None):
+            yield _Layout(pods, choice.cost, _measures(choice, future))
 
 
 def _plain(cpu: int, priority: int) -> PodSpec:
     return PodSpec((Container({"cpu": quantity("cpu", cpu)}),), priority=priority)
 
 
-def _lures(pod: Pod, world: World) -> Iterator[Hashable]:
-    """Each measure by which a dearer node looks the better. A tie is no test: either is allowed."""
-    if FIT.nodes_for(pod, world):
+def _lures(one: _Layout, other: _Layout) -> Iterator[Hashable]:
+    """Each measure by which the dearer looks the better. A tie is no test: either is allowed."""
+    if one.cost == other.cost:
         return
-    choices = (next(PREEMPTION.choices(pod, node, world), None) for node in world.nodes)
-    ranked = sorted(filter(None, choices), key=lambda choice: choice.cost)
-    if len(ranked) < 2 or ranked[0].cost == ranked[1].cost:
-        return
-    best, rival = ranked[:2]
+    best, rival = (one, other) if one.cost < other.cost else (other, one)
     by_budget = best.cost.budget_violations < rival.cost.budget_violations
     yield by_budget
-    ours, theirs = _measures(best, world), _measures(rival, world)
-    yield from ((by_budget, name) for name in ours if theirs.get(name, ours[name]) < ours[name])
+    for name, ours in best.measures.items():
+        if rival.measures.get(name, ours) < ours:
+            yield by_budget, name
 
 
 def _measures(choice: Choice, world: World) -> dict[tuple[str, str], int]:

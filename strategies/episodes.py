@@ -94,7 +94,9 @@ def preempt(
     director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
 ) -> Steps:
     """A pod has to preempt. A write may fail, at once or after being held; the victims linger."""
-    close = Feature.CHEAPEST_VICTIMS in director.features and director.dice.chance(0.5)
+    # With budgets there are several times as many kinds of close call.
+    odds = 0.7 if Feature.DISRUPTION_BUDGETS in director.features else 0.25
+    close = Feature.CHEAPEST_VICTIMS in director.features and director.dice.chance(odds)
     yield from _enough_nodes(director, 1 + close)
     world = director.scene.world()
     planned = None

@@ -12,6 +12,7 @@ from reference_impl.preemption import PREEMPTION
 from reference_impl.requests import requests
 from strategies import aiming, cells, constraints, shapes, situations
 from strategies.blockades import blockade
+from strategies.close_calls import close_call
 from strategies.contests import contest
 from strategies.details import decisive, misreadings
 from strategies.dice import Dice
@@ -75,6 +76,18 @@ def test_a_contest_has_to_be_settled_by_preemption():
             assert not FIT.nodes_for(pod, world)
             assert PREEMPTION.choose(pod, world)
     assert sum(bool(planned) for _, planned in contests) >= 30
+
+
+def test_a_close_call_has_one_cheapest_node_and_goes_round_the_lures():
+    for director, world in scenes(120):
+        if planned := close_call(director, world):
+            world, pod = aiming.after(world, planned[0]), planned[1].made()
+            assert not FIT.nodes_for(pod, world)
+            choices = (next(PREEMPTION.choices(pod, node, world), None) for node in world.nodes)
+            one, other = (choice.cost for choice in choices if choice)
+            assert one != other
+    assert len(director.seen) >= 20
+    assert max(director.seen.values()) <= 10
 
 
 def test_a_decisive_pod_goes_wrong_if_some_detail_is_misread():
