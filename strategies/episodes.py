@@ -102,6 +102,8 @@ def preempt(
     planned = None
     if len(world.pods) < MOST_PODS:
         planned = close_call(director, world) if close else None
+        if planned and director.dice.chance(0.75):
+            fault = None  # A choice is judged only if all of it is carried out.
         planned = planned or contest(director, world)
     if planned is None:
         yield from interludes(director, ["change"])

@@ -41,7 +41,7 @@ Check = Callable[[History], Iterator[Outcome]]
 class Invariant:
     """`machines` are those whose histories it judges; `causes` documents the labels it gives.
 
-    Breaking a `harmless` one changes nothing in the cluster, so what follows can still be judged.
+    Breaking a `harmless` one moves no pod and blocks none, so what follows can still be judged.
     """
 
     id: str

@@ -170,6 +170,7 @@ def _spelt(cost: Cost) -> str:
     causes="`other-fields`.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION,),
+    harmless=True,
 )
 def victim_status_intact(history: History) -> Iterator[Outcome]:
     """Marking a victim changes only conditions."""

@@ -123,6 +123,10 @@ class TestVictimStatusIntact:
         script = self.running().call(MARK, phase="Pending")
         assert script.breach == ("victim-status-intact", "other-fields")
 
+    def test_it_hides_no_later_violation(self):
+        script = self.running().call(MARK, phase="Pending").bind("high")
+        assert script.breach == ("no-overcommit", "resources/bound-pod")
+
     def test_race_the_kubelet_writes_while_the_mark_is_held(self):
         script = contested().hold(MARK).do(SetPhase("low")).answer(MARK)
         assert script.holds("victim-status-intact")
