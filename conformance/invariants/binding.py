@@ -7,7 +7,7 @@ from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.causes import HAUNTED, PECULIAR, REUSED, peculiar, reused_name
-from conformance.invariants.debts import ghosts
+from conformance.invariants.debts import ghosts, with_assumptions
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 from conformance.invariants.views import Window, window
 from reference_impl.fit import FIT, Blocker, Obstacle
@@ -79,6 +79,22 @@ def _uncounted(line: Timeline, bind: Exchange[Bind], pod: Pod, world: World) -> 
     return "request"
 
 
+def _unheeded(line: Timeline, bind: Exchange[Bind], pod: Pod, blocker: Blocker) -> str:
+    """The constraint; for a host port, also whether its holder ever shared it with another pod."""
+    if blocker is not Blocker.HOST_PORT:
+        return blocker.value
+    node = Node(bind.call.node)
+    earlier = [with_assumptions(line, at, line.truth(at)) for at in range(bind.position + 1)]
+    sharers = [
+        holder
+        for world in earlier
+        for holder in world.pods_on(node.name)
+        if any(FIT.ports(holder, node, world.without([holder, pod])))
+    ]
+    alone = any(FIT.ports(pod, node, earlier[-1].without([*sharers, pod])))
+    return "host-port/once-shared" if sharers and not alone else blocker.value
+
+
 @invariant(
     "no-overcommit",
     area="scheduling",
@@ -117,7 +133,8 @@ def no_overcommit(history: History) -> Iterator[Outcome]:
     "taints, unschedulable, host ports and DoNotSchedule spread are hard constraints.",
     causes="The constraint: `no-node`, `cordon`, `taint`, `node-selector`, `node-affinity`, "
     "`host-port`, `spread`, `pod-affinity`, `anti-affinity`, or `repelled` (by a placed pod's "
-    f"anti-affinity); `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
+    "anti-affinity); `host-port/once-shared` if the port's holder had shared it with another pod "
+    f"on that node; `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
 )
 def constraints_hold(history: History) -> Iterator[Outcome]:
     """A bind obeys every hard constraint that the subject had been told of."""
@@ -133,7 +150,7 @@ def constraints_hold(history: History) -> Iterator[Outcome]:
         yield Violation(
             bind.position,
             peculiar(line, bind.position, forms if obstacle.blocker is Blocker.POD_AFFINITY else ())
-            or (HAUNTED if explained else obstacle.blocker.value),
+            or (HAUNTED if explained else _unheeded(line, bind, forms[0], obstacle.blocker)),
             f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
             f"the subject tried to {bind.call}",
             timed=True,

@@ -17,9 +17,12 @@ _TELLING = (Delivered, Relisted, Barrier, Arrived, Answered)
 
 @dataclass
 class Blockage:
+    """A preemptor that `waits` is blocked by the pods that are terminating, until they are gone."""
+
     line: Timeline
     position: int
     debt: Debt
+    waits: bool = False
 
     def lifting(self) -> tuple[int, str] | None:
         """When and how the first obstacle that the pod met at its last attempt was lifted.
@@ -153,7 +156,8 @@ class Blockage:
         if node is None:
             return [Blocker.NO_NODE]
         if self.debt.preempts and not as_it_is:
-            world = world.without(PREEMPTION.candidates(pod, node, world))
+            lower = PREEMPTION.candidates(pod, node, world)
+            world = world.without(each for each in lower if not (self.waits and each.terminating))
         # The subject may not have minded a disputed obstacle at all.
         obstacles = FIT.obstacles_with_nominees(pod, node, world)
         return [each.blocker for each in sorted(obstacles, key=lambda each: each.disputed)]

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from conformance.history.calls import Bind, Removal, StatusWrite
-from conformance.history.entries import Relisted
-from conformance.history.timeline import Timeline
+from conformance.history.calls import Bind, Call, Removal, StatusWrite
+from conformance.history.entries import Relisted, Stepped
+from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.blockage import Blockage
 from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
+from conformance.invariants.views import preempts
 from reference_impl.fit import FIT
 from reference_impl.objects import Pod, World
 from strategies.features import Feature, Features
@@ -76,13 +77,32 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     world = line.truth(position)
     if any(each.nominated == debt.node and each != debt.pod for each in void_nominees(world)):
         return "nomination/void"
+    if _missed_its_victim(line, position, debt.pod):
+        return "victim-already-gone"
+    failures = list(_failures(line, position, debt))
     # If nothing had made a preemption useless, a victim may have been what blocked the pod.
-    liftings = (
-        Blockage(line, position, each).lifting() for each in (debt, replace(debt, preempts=False))
-    )
+    readings = [Blockage(line, position, each) for each in (debt, replace(debt, preempts=False))]
+    if not any(line.uid_of(each) == pod.uid for each, _ in failures for pod in world.pods):
+        readings.append(Blockage(line, position, debt, waits=True))
+    liftings = (each.lifting() for each in readings)
     lifted, unblocking = next(filter(None, liftings), (-1, "never-blocked"))
-    failed, failure = max(_failures(line, position, debt), default=(-1, ""))
+    failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
     return failure if failed > lifted else unblocking
+
+
+def _missed_its_victim(line: Timeline, position: int, pod: Pod) -> bool:
+    """Whether the pod's last attempt was a preemption, which found a victim gone already."""
+    writes = [each for each in line.own(StatusWrite, position) if line.uid_of(each) == pod.uid]
+    if not (writes and writes[-1].call.nominates):
+        return False
+    # The nomination and the removals are sent side by side, after the step that set them off.
+    steps = (at for at in range(writes[-1].position) if isinstance(line.entries[at], Stepped))
+    since = max(steps, default=0)
+    return any(
+        each.answer and each.answer.status == 404 and since < each.answered < position
+        for each in line.every_exchange()
+        if preempts(each.call)
+    )
 
 
 def _as_assumed(line: Timeline, position: int, stuck: Pod) -> Iterator[tuple[str, list[Pod]]]:
@@ -113,14 +133,14 @@ def _dropped(line: Timeline, position: int) -> list[Pod]:
     return [pod.on(last[pod.uid].call.node) for pod in pending if last[pod.uid].failed]
 
 
-def _failures(line: Timeline, position: int, debt: Debt) -> Iterator[tuple[int, str]]:
+def _failures(line: Timeline, position: int, debt: Debt) -> Iterator[tuple[Exchange[Call], str]]:
     for each in line.every_exchange():
         if not each.failed or each.answered > position or each.process != line.process(position):
             continue
         call, own = each.call, line.uid_of(each) == debt.pod.uid
         if isinstance(call, Bind) and own:
-            yield each.answered, "after-failed-bind"
+            yield each, "after-failed-bind"
         elif isinstance(call, Removal) and debt.preempts:
-            yield each.answered, "after-failed-removal"
+            yield each, "after-failed-removal"
         elif isinstance(call, StatusWrite) and call.marks_victim and debt.preempts:
-            yield each.answered, "after-failed-victim-mark"
+            yield each, "after-failed-victim-mark"

@@ -26,6 +26,7 @@ _STUCK = (
     "`assumed-pod-relabelled`, `assumed-pod-resized`, "
     "`assumed-pod-lost-in-relist` (one that was in the way ended within "
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
+    "`victim-already-gone` (its last attempt chose a victim that someone else had just deleted), "
     f"`never-blocked`, `{causes.HAUNTED}` or (without `retries-binds`) `{causes.DROPPED}` if "
     f"counting such a pod explains it; {causes.PECULIAR}."
 )

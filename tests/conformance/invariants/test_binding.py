@@ -2,7 +2,16 @@ import pytest
 
 from conformance.history.calls import Bind
 from conformance.history.entries import Restarted
-from reference_impl.objects import HOSTNAME, PodTerm, Requirement, Selector, Taint
+from reference_impl.objects import (
+    HOSTNAME,
+    Container,
+    HostPort,
+    PodSpec,
+    PodTerm,
+    Requirement,
+    Selector,
+    Taint,
+)
 from strategies.steps import CreatePod, DeleteNode, DeletePod, SetPhase, UpdateNode, UpdatePod
 from tests.conformance.invariants.written import Script
 
@@ -106,6 +115,16 @@ class TestConstraintsHold:
     def test_a_placed_pods_anti_affinity_counts(self):
         script = Script().node().pod("a", on="n1", anti_affinity=BESIDE_WEB)
         assert script.pod("b", labels=WEB).bind("b").breach == ("constraints-hold", "repelled")
+
+    def test_a_port_that_two_pods_once_shared_has_its_own_cause(self):
+        def pod(name, node=None):
+            return CreatePod(name, PodSpec((Container(host_ports=(HostPort(80),)),)), node=node)
+
+        def cause(*steps):
+            return Script().node().do(*steps, pod("c")).bind("c").breach[1]
+
+        assert cause(pod("a", "n1"), pod("b", "n1"), DeletePod("b")) == "host-port/once-shared"
+        assert cause(pod("b", "n1"), DeletePod("b"), pod("a", "n1")) == "host-port"
 
     def test_a_namespace_selector_by_absence_has_its_own_cause(self):
         teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))

@@ -106,6 +106,22 @@ class TestFitsGetsBound:
         script.do(ResizePod(pod, {"cpu": "1"})).expire()
         assert script.breach == ("fits-gets-bound", f"resources/{change}")
 
+    def test_a_preemptor_whose_victim_had_gone_has_a_cause_of_its_own(self):
+        def held():
+            script = Script().node().pod("low", "4", on="n1").pod("high", priority=9)
+            return script.call(StatusWrite("high", nominates="n1")).hold(Removal("low"))
+
+        missed = held().do(DeletePod("low")).answer(Removal("low"), 404)
+        assert missed.expire().breach == ("fits-gets-bound", "victim-already-gone")
+        plain = held().answer(Removal("low")).do(ReapPod("low"))
+        assert plain.expire().breach[1] == "resources/pod-deleted"
+
+    def test_a_failed_removal_is_not_blamed_once_its_victim_has_gone(self):
+        script = Script().node().pod("low", on="n1", labels=WEB)
+        script.pod("high", priority=9, anti_affinity=BESIDE_WEB).call(Removal("low"), 500)
+        script.remove("low").pod("next", on="n1", labels=WEB).do(ReapPod("low"))
+        assert script.expire().breach == ("preemptor-progresses", "anti-affinity/pod-deleted")
+
     def test_a_disputed_obstacle_is_blamed_last(self):
         script = Script().node().pod("a", "5", on="n1", labels=WEB)
         script.pod("b", "0", anti_affinity=BESIDE_WEB)
