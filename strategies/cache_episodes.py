@@ -51,8 +51,7 @@ class CacheDirector(Director):
         return {name: self.dice.choice(sizes[name]) for name in self.dice.some(offered, 3)}
 
     def resizes(self, pod: Pod, world: World) -> list[ResizePod]:
-        """Caches differ on which size of an assumed pod they charge."""
-        return super().resizes(pod, replace(world, nodes=())) if pod.node else []
+        return super().resizes(pod, replace(world, nodes=()))
 
     def node_changes(self, node: Node) -> dict[str, Sequence[Change]]:
         changes = super().node_changes(node)

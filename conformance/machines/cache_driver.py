@@ -80,6 +80,10 @@ class CacheDriver(AdaptedDriver):
                 self._forget(each, leftover=each.pod.name)
 
     def _action(self, step: Step) -> Action | None:
+        if isinstance(step, steps.ResizePod):
+            pod = super().world().pod(step.pod)
+            if pod is None or pod.node is None:
+                return None  # Correct caches differ on which size of an assumed pod they charge.
         if isinstance(step, steps.Change):
             return partial(self._change, cast(ClusterStep, step))
         action = self._own_action(step)

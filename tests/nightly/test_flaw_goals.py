@@ -1,16 +1,12 @@
 """The nightly measurement's own judgement, on written findings."""
 
-from types import SimpleNamespace
-
 import pytest
 
-from conformance.excuses import Excuses
 from reference_impl.flaws import FLAWS
 from reports.model import Finding, Reproduced
-from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row
+from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row, excuses_for
 
 FLAW = FLAWS["forget-keeps-node"]
-ISSUE = SimpleNamespace(invariant="forget-reverts", cause="old", reason="", link=None, expires=None)
 
 
 def finding(**changes):
@@ -26,21 +22,21 @@ def finding(**changes):
         ("component", finding(found_after=31), "found after 31 s"),
         ("component", finding(steps=9), "reduced to 9 steps"),
         ("component", finding(invariant="settles"), "does not list"),
-        ("component", finding(cause="old/detail"), "would excuse"),
         ("black-box", finding(found_after=60, steps=9), None),
         ("black-box", finding(found_after=61), "found after 61 s"),
     ],
 )
 def test_misses(level, found, miss):
-    misses = list(Row(FLAW, level, {1: found}).misses(Excuses([ISSUE])))
+    misses = list(Row(FLAW, level, {1: found}).misses())
     assert [miss in each for each in misses] == ([True] if miss else [])
 
 
-@pytest.mark.parametrize(("name", "misses"), [("reused-name-leaks", 0), ("ignores-tombstones", 1)])
-def test_only_the_flaw_that_is_the_known_issue_may_share_its_cause(name, misses):
-    facts = {"invariant": "no-phantom-usage", "cause": "name-reused-in-relist"}
-    excuses = Excuses([SimpleNamespace(**vars(ISSUE) | facts)])
-    assert len(list(Row(FLAWS[name], "black-box", {1: finding(**facts)}).misses(excuses))) == misses
+@pytest.mark.parametrize("name", ["reused-name-leaks", "ignores-tombstones"])
+def test_only_the_flaw_that_is_the_known_issue_may_share_its_cause(name):
+    excuses = excuses_for(FLAWS[name])
+    assert excuses.covers("fits-gets-bound", "repelled/pod-deleted")
+    hidden = excuses.covers("no-phantom-usage", "name-reused-in-relist/bound-to-pending")
+    assert hidden == (name != "reused-name-leaks")
 
 
 def test_a_seed_that_finds_nothing_counts_as_the_slowest():

@@ -39,6 +39,7 @@ from strategies.steps import (
     Intercept,
     Release,
     Relist,
+    ResizePod,
     Restart,
     SetBudget,
     SetPhase,
@@ -119,6 +120,7 @@ TRACES = {
         "counted-once",
         [NODE, pod("p", node="n", foreign=True), Restart(), SetPhase("p")],
     ),
+    "resize-not-recharged": ("cache", "counted-once", [*RESIDENTS, ResizePod("p", {"cpu": "2"})]),
     "node-returns-empty": ("cache", "counted-once", [*RESIDENTS, DeleteNode("n"), NODE]),
     "ignores-tombstones": (
         "cache",
@@ -199,6 +201,7 @@ def test_a_name_that_is_reused_in_another_namespace_is_another_key(lane):
         ),
         ("cache", [DelayWatch("nodes"), NODE, pod("p")], [Assume("p", "n"), Evict("p")]),
         ("cache", [*ASSUMED, DelayWatch("pods"), BindAssumed("p")], [Forget("p"), *ASSUMED[2:]]),
+        ("cache", ASSUMED, [ResizePod("p", {"cpu": "2"})]),
         ("preemption", [NODE, pod("p")], [Preempt("p"), Restart(), Assume("p", "n")]),
         ("eviction", HELD, [Evict("p"), Evict("nobody"), SetLimits(), Relist("pods")]),
     ],
