@@ -24,7 +24,7 @@ def search(target: str, load: str, seed: int, folder: Path) -> Report:
     if (out / "report.json").exists():
         return read_report(out)
     with ExitStack() as spinning:
-        for _ in range(2 * os.cpu_count() if load == "busy" else 0):
+        for _ in range(os.cpu_count() if load == "busy" else 0):
             # A session of its own, since Linux may share the cores out by session.
             spinner = subprocess.Popen([sys.executable, "-c", SPIN], start_new_session=True)
             spinning.enter_context(spinner)
