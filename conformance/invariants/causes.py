@@ -53,7 +53,8 @@ def peculiar(line: Timeline, position: int, pods: Iterable[Pod]) -> str | None:
 def _selects_too_few(line: Timeline, position: int, pod: Pod) -> bool:
     """Whether a term leaves out some pod only because its namespace has a label."""
     states = line.states["pods"]
-    known = states.objects[: states.before(position) + 1]
+    # The subject may have been told of a pod before the harness's own watch was.
+    known = states.objects[: max(states.before(position), line.told_index("pods", position)) + 1]
     labelled, bare = line.truth(position), World()
     return any(
         FIT.selects(pod, term, other, bare) and not FIT.selects(pod, term, other, labelled)

@@ -1,7 +1,7 @@
 import pytest
 
 from conformance.history.calls import Bind
-from conformance.history.entries import Restarted
+from conformance.history.entries import Restarted, Stored
 from reference_impl.objects import (
     HOSTNAME,
     Container,
@@ -130,6 +130,15 @@ class TestConstraintsHold:
         teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
         terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
         script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=terms).bind("b")
+        assert script.breach == ("constraints-hold", "negative-namespace-selector")
+
+    def test_it_has_that_cause_even_if_the_bind_outran_the_harness(self):
+        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
+        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
+        script = Script().node().hurried(CreatePod("a", PodSpec(affinity=terms), WEB))
+        entries = script.hold(Bind("a", "n1")).history.entries
+        entries.append(entries.pop(-3))
+        assert isinstance(entries[-1], Stored)
         assert script.breach == ("constraints-hold", "negative-namespace-selector")
 
     def test_such_a_selector_is_not_blamed_for_what_it_has_no_part_in(self):
