@@ -53,6 +53,16 @@ class Blockage:
             return moments[last + 1], f"nomination/unwritten/{change}"
         return moments[last + 1], self._spelt(blocker, change, worlds[met], worlds[last])
 
+    def at_nomination(self) -> tuple[str, ...]:
+        """What first stood in a nominee's way when it preempted, and in which form."""
+        moments = (
+            write.position
+            for write in self.line.own(StatusWrite, self.position)
+            if write.call.nominates and self.line.uid_of(write) == self.debt.pod.uid
+        )
+        blockers = self._blockers(self._known(max(moments, default=0)))
+        return (blockers[0].value, self._form(blockers[0])) if blockers else ()
+
     def _lost_in_relist(self, moment: int) -> bool:
         """Whether a relist has just taken away a pod that the subject knew only as assumed."""
         line = self.line

@@ -76,8 +76,10 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
         if not any((each.pod, each.preempts) == (debt.pod, debt.preempts) for each in remaining):
             return cause
     world = line.truth(position)
-    if any(each.nominated == debt.node and each != debt.pod for each in void_nominees(world)):
-        return "nomination/void"
+    for nominee in void_nominees(world):
+        if nominee.nominated == debt.node and nominee != debt.pod:
+            why = Blockage(line, position, Debt(nominee, debt.node, preempts=False)).at_nomination()
+            return "/".join(filter(None, ("nomination/void", *why)))
     if _missed_its_victim(line, position, debt.pod):
         return "victim-already-gone"
     failures = list(_failures(line, position, debt))

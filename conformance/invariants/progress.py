@@ -145,8 +145,8 @@ def preemptor_progresses(history: History) -> Iterator[Outcome]:
     "reserved for a pending pod, so the reservation ends with the nomination.",
     causes="`nomination/CHANGE/BLOCKER`: `nominee-deleted`, `nominee-bound` (to another node) or "
     "`nomination-withdrawn`, and how the nominee was in the way; `nomination/unwritten/CHANGE` "
-    "if the write of the nomination had failed; `nomination/void` if it is kept although the "
-    "nominee can no longer go to that node.",
+    "if the write of the nomination had failed; `nomination/void/BLOCKER` if it is kept although "
+    "the nominee can no longer go to that node, with what the nominee had preempted for.",
     needs=(Feature.PREEMPTION, Feature.NOMINATION),
 )
 def nomination_released(history: History) -> Iterator[Outcome]:

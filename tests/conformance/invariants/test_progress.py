@@ -263,7 +263,7 @@ class TestNominationReleased:
         assert script.expire().breach is None
         assert script.do(ReapPod("low")).expire().breach == (
             "nomination-released",
-            "nomination/void",
+            "nomination/void/resources",
         )
 
     def test_it_is_not_judged_without_the_feature(self):
