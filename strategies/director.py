@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from reference_impl.fit import FIT, Blocker
-from reference_impl.objects import HOSTNAME, Node, Phase, Pod, Toleration, World
+from reference_impl.objects import HOSTNAME, Labels, Node, Phase, Pod, Toleration, World
 from reference_impl.requests import amounts, quantity
 from strategies import constraints, nodes, shapes
 from strategies.dice import Dice
@@ -138,7 +138,7 @@ class Director:
             spec = replace(spec, spread=())  # The apiserver has rewritten their selectors.
         elsewhere = pod.namespace == "other"
         return CreatePod(
-            self.pod_name(world), spec, pod.labels, "other" if elsewhere else "default"
+            self.pod_name(world), spec, own_labels(pod), "other" if elsewhere else "default"
         )
 
     def budget(self) -> SetBudget:
@@ -225,6 +225,11 @@ class Director:
 
 
 _WEIGHTS = {"update": 2.0, "phase": 2.0, "delete": 2.0, "update-node": 3.0, "create": 4.0}
+
+
+def own_labels(pod: Pod) -> Labels:
+    """Without those that a target adds to every pod, which may name this very example."""
+    return {key: value for key, value in pod.labels.items() if key in constraints.POD_LABELS}
 
 
 def _own_tolerations(pod: Pod) -> tuple[Toleration, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reference_impl.objects import Phase, Pod, Toleration, World
 from strategies import constraints, nodes
-from strategies.director import Director
+from strategies.director import Director, own_labels
 from strategies.situations import WITHDRAWN, Unblocking, outcome, unblockings
 from strategies.steps import (
     CreatePod,
@@ -103,7 +103,8 @@ def _endings(plight: Plight) -> Iterator[Step]:
 def _arrivals(plight: Plight) -> Iterator[Step]:
     director, world = plight.director, plight.world
     for node in world.nodes:
-        for labels in (plight.pod.labels, *(constraints.pod_labels(director.dice) for _ in "ab")):
+        random = [constraints.pod_labels(director.dice) for _ in range(2)]
+        for labels in (own_labels(plight.pod), *random):
             yield CreatePod(director.pod_name(world), labels=labels, node=node.name)
 
 

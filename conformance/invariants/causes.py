@@ -88,9 +88,18 @@ def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
     if not any(line.uid_of(each) == pod.uid for each, _ in failures for pod in world.pods):
         readings.append(Blockage(line, position, debt, waits=True))
     liftings = (each.lifting() for each in readings)
-    lifted, unblocking = next(filter(None, liftings), (-1, "never-blocked"))
+    otherwise = "never-blocked/room-taken" if _overtaken(line, position, debt) else "never-blocked"
+    lifted, unblocking = next(filter(None, liftings), (-1, otherwise))
     failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
     return failure if failed > lifted else unblocking
+
+
+def _overtaken(line: Timeline, position: int, debt: Debt) -> bool:
+    """Whether a nominee has to preempt again, since another pod was bound to its node meanwhile."""
+    writes = (each for each in line.own(StatusWrite, position) if each.call.nominates)
+    since = min((w.position for w in writes if line.uid_of(w) == debt.pod.uid), default=position)
+    binds = (each for each in line.own(Bind, position) if each.applied and each.position > since)
+    return debt.preempts and any(each.call.node == debt.pod.nominated for each in binds)
 
 
 def _missed_its_victim(line: Timeline, position: int, pod: Pod) -> bool:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from conformance.history import History
 from conformance.history.calls import Bind, Removal, StatusWrite
-from conformance.history.entries import Probed, Relisted, Stored, Waited
+from conformance.history.entries import Probed, Relisted, Stepped, Stored, Waited
 from conformance.history.timeline import Timeline, timeline
 from conformance.invariants import causes
 from conformance.invariants.debts import Debt, debts
 from conformance.invariants.invariant import Held, Outcome, Violation, invariant
 from strategies.features import Feature
+from strategies.steps import PlacePod
 
 _STUCK = (
     "`BLOCKER/CHANGE`: what kept the pod off the node at its last attempt (a constraint of "
@@ -27,6 +28,7 @@ _STUCK = (
     "`assumed-pod-lost-in-relist` (one that was in the way ended within "
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
     "`victim-already-gone` (its last attempt chose a victim that someone else had just deleted), "
+    "`never-blocked/room-taken` (it is a nominee, and another pod has taken its victims' room), "
     f"`never-blocked`, `{causes.HAUNTED}` or (without `retries-binds`) `{causes.DROPPED}` if "
     f"counting such a pod explains it; {causes.PECULIAR}."
 )
@@ -49,7 +51,9 @@ def _phantom(line: Timeline, node: str) -> str:
     stored = [entry for entry in line.entries if isinstance(entry, Stored)]
     binds = [each for each in line.own(Bind, line.now) if each.call.node == node]
     pods = [each for each in stored if each.pod and node in (each.pod.node, each.pod.nominated)]
+    steps = [entry.step for entry in line.entries if isinstance(entry, Stepped)]
     origins = {
+        "after-bind-by-another": any(isinstance(step, PlacePod) for step in steps),
         "after-failed-bind": any(each.failed for each in binds),
         "after-restart": line.process(line.now) > 0,
         "after-relist": any(isinstance(entry, Relisted) for entry in line.entries),
@@ -106,7 +110,8 @@ def fits_gets_bound(history: History) -> Iterator[Outcome]:
     area="scheduling",
     promised_by="Kubernetes docs, Resource Management for Pods and Containers: a node's usage is "
     "the sum of the requests of the pods that are on it.",
-    causes="The first of these that happened: `after-failed-bind`, `after-restart`, "
+    causes="The first of these that happened: `after-bind-by-another` (client), "
+    "`after-failed-bind`, `after-restart`, "
     "`after-relist`, `after-node-returned`, `after-nomination`, `after-pod-finished`, "
     f"`after-pod-deleted`; else `unexplained`; {causes.REUSED}.",
 )

@@ -116,6 +116,12 @@ class TestFitsGetsBound:
         plain = held().answer(Removal("low")).do(ReapPod("low"))
         assert plain.expire().breach[1] == "resources/pod-deleted"
 
+    def test_a_nominee_whose_room_was_taken_has_to_preempt_again(self):
+        script = Script().node().pod("low", "2", on="n1").pod("tiny", "100m", on="n1")
+        script.pod("high", "2", priority=9).call(StatusWrite("high", nominates="n1")).remove("low")
+        script.pod("top", "2", priority=99, may_preempt=False).do(ReapPod("low")).bind("top")
+        assert script.expire().breach == ("preemptor-progresses", "never-blocked/room-taken")
+
     def test_a_failed_removal_is_not_blamed_once_its_victim_has_gone(self):
         script = Script().node().pod("low", on="n1", labels=WEB)
         script.pod("high", priority=9, anti_affinity=BESIDE_WEB).call(Removal("low"), 500)
