@@ -27,6 +27,8 @@ def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
             return "nominee-bound" if new.node else WITHDRAWN
         if old.spec.containers != new.spec.containers:
             return "nominee-resized"
+        if old.labels != new.labels:
+            return "nominee-relabelled"
     if new is None:
         return "pod-deleted"
     if old is None or old.node is None:

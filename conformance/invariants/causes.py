@@ -103,18 +103,21 @@ def _overtaken(line: Timeline, position: int, debt: Debt) -> bool:
 
 
 def _missed_its_victim(line: Timeline, position: int, pod: Pod) -> bool:
-    """Whether the pod's last attempt was a preemption, which found a victim gone already."""
+    """Whether the pod's last attempt was a preemption, which found a victim gone or finished."""
     writes = [each for each in line.own(StatusWrite, position) if line.uid_of(each) == pod.uid]
     if not (writes and writes[-1].call.nominates):
         return False
     # The nomination and the removals are sent side by side, after the step that set them off.
     steps = (at for at in range(writes[-1].position) if isinstance(line.entries[at], Stepped))
     since = max(steps, default=0)
-    return any(
-        each.answer and each.answer.status == 404 and since < each.answered < position
-        for each in line.every_exchange()
-        if preempts(each.call)
+    calls = (each for each in line.every_exchange() if since < each.answered < position)
+    victims = (
+        line.truth(each.answered).pod(each.call.pod) if each.applied else None
+        for each in calls
+        if isinstance(each.call, Removal | StatusWrite) and preempts(each.call)
+        if each.answer and (each.applied or each.answer.status == 404)
     )
+    return any(victim is None or victim.finished for victim in victims)
 
 
 def _as_assumed(line: Timeline, position: int, stuck: Pod) -> Iterator[tuple[str, list[Pod]]]:

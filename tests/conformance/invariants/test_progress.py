@@ -113,6 +113,8 @@ class TestFitsGetsBound:
 
         missed = held().do(DeletePod("low")).answer(Removal("low"), 404)
         assert missed.expire().breach == ("fits-gets-bound", "victim-already-gone")
+        finished = held().do(SetPhase("low", "Failed")).answer(Removal("low"))
+        assert finished.expire().breach[1] == "victim-already-gone"
         plain = held().answer(Removal("low")).do(ReapPod("low"))
         assert plain.expire().breach[1] == "resources/pod-deleted"
 
