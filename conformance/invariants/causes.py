@@ -8,7 +8,6 @@ from conformance.history.entries import Relisted, Stepped
 from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.blockage import Blockage
 from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
-from conformance.invariants.views import preempts
 from reference_impl.fit import FIT
 from reference_impl.objects import Pod, World
 from strategies.features import Feature, Features
@@ -114,7 +113,8 @@ def _missed_its_victim(line: Timeline, position: int, pod: Pod) -> bool:
     victims = (
         line.truth(each.answered).pod(each.call.pod) if each.applied else None
         for each in calls
-        if isinstance(each.call, Removal | StatusWrite) and preempts(each.call)
+        if isinstance(each.call, Removal)
+        or (isinstance(each.call, StatusWrite) and each.call.marks_victim)
         if each.answer and (each.applied or each.answer.status == 404)
     )
     return any(victim is None or victim.finished for victim in victims)
