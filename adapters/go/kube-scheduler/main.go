@@ -28,7 +28,7 @@ type handlers struct {
 }
 
 func newCache(ctx context.Context, _ adapter.Setup) (adapter.Cache[v1.Pod, v1.Node], error) {
-	return &handlers{cache.New(ctx, nil, false), cache.NewEmptySnapshot(), klog.Background()}, nil
+	return &handlers{cache.New(ctx, nil, false, false), cache.NewEmptySnapshot(), klog.Background()}, nil
 }
 
 func finished(pod *v1.Pod) bool {
