@@ -7,14 +7,15 @@ from pydantic import TypeAdapter
 from conformance.history import History
 
 VERSION = 1
+_ADAPTER = TypeAdapter(History)
 
 
 def dumps(history: History) -> str:
-    data = TypeAdapter(History).dump_python(history, mode="json")
+    data = _ADAPTER.dump_python(history, mode="json")
     entries = ",\n".join(json.dumps(entry) for entry in data.pop("entries"))
     head = json.dumps({"schema_version": VERSION, **data, "features": sorted(data["features"])})
     return f'{head[:-1]}, "entries": [\n{entries}\n]}}\n'
 
 
 def loads(text: str) -> History:
-    return TypeAdapter(History).validate_json(text)
+    return _ADAPTER.validate_json(text)

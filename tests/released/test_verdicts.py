@@ -1,0 +1,41 @@
+"""Histories that the first release saved keep their verdicts."""
+
+import json
+import lzma
+from pathlib import Path
+
+import pytest
+
+from conformance.history import file as history_file
+from conformance.invariants.catalogue import judge
+
+SAMPLES = Path(__file__).parent / "samples"
+HISTORIES = json.loads(lzma.decompress((SAMPLES / "histories.json.xz").read_bytes()))
+VERDICTS = json.loads((SAMPLES / "verdicts.json").read_text())
+
+
+def contains(whole, part):
+    """Whether JSON has all that `part` has. A later release may add keys."""
+    if isinstance(part, dict):
+        return all(key in whole and contains(whole[key], part[key]) for key in part)
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(contains, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_a_saved_history_gets_the_verdict_that_it_got(name):
+    result = judge(history_file.loads(json.dumps(HISTORIES[name])))
+    breach = result.breach
+    assert {
+        "invariant": breach and breach.invariant,
+        "cause": breach and breach.violation.cause,
+        "position": breach and breach.violation.position,
+        "exercised": sorted(result.exercised),
+    } == VERDICTS[name]
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_a_saved_history_opens_whole(name):
+    opened = history_file.loads(json.dumps(HISTORIES[name]))
+    assert contains(json.loads(history_file.dumps(opened)), HISTORIES[name])
