@@ -16,11 +16,11 @@ if TYPE_CHECKING:
         Setup,
     )
     from conformance.adapters.server import serve
-    from conformance.checking import check
+    from conformance.api import check
 
 __all__ = ["Cache", "Evictor", "EvictorState", "NodeState", "Preemptor", "Setup", "check", "serve"]
 
-_HOMES = {"check": "checking", "serve": "adapters.server"}
+_HOMES = {"check": "api", "serve": "adapters.server"}
 
 if not TYPE_CHECKING:
 

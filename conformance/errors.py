@@ -24,6 +24,10 @@ class RejectedStepError(HarnessError):
     """The apiserver found a step's object invalid. In a user's trace, that is bad input."""
 
 
+class InternalError(SchedcheckError):
+    """A part of the harness raised an exception. It ends the run, and nobody else is blamed."""
+
+
 class SubjectError(SchedcheckError):
     """The subject did not start, or never did its job, so there is nothing to judge."""
 

@@ -11,8 +11,8 @@ import pytest
 
 from conformance.errors import InputError, SchedcheckError
 from conformance.run.messages import KEY, Job
-from conformance.run.orders import Orders
 from conformance.run.signals import leave_interrupt_to_controller
+from conformance.run.worker_channel import WorkerChannel
 
 _STARTED = pytest.StashKey[bool]()
 
@@ -47,7 +47,7 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     text, channel = config.workerinput[KEY]  # type: ignore[attr-defined]
     job = Job.loads(text)
-    orders = Orders(channel, job.disposable)
+    orders = WorkerChannel(channel, job.disposable)
     if job.disposable:
         leave_interrupt_to_controller()
     # After the orders, so that a worker can be ended while it still imports.

@@ -21,11 +21,11 @@ from conformance.targets.model import TargetFile
 from reference_impl.flaws import FLAWS
 from reference_impl.objects import Container, PodSpec
 from reports import json_report, markdown
-from strategies import trace_file
-from strategies.component_steps import ComponentStep
 from strategies.features import Feature
-from strategies.steps import AddNode, ClusterStep, CreatePod, Intercept, Release, Step
-from strategies.trace import AnyStep, Trace
+from strategies.steps import AddNode, ClusterStep, CreatePod, Intercept, Release, Step, trace_file
+from strategies.steps.base import file_key
+from strategies.steps.component import ComponentStep
+from strategies.steps.trace import AnyStep, Trace
 
 Blocks = Iterator[str]
 _SCALARS = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
@@ -148,7 +148,7 @@ def target_file() -> Blocks:
 
 def traces() -> Blocks:
     pod = CreatePod("a", PodSpec((Container({"cpu": "3"}),)))
-    steps = (AddNode("n1", {"cpu": "4"}), Intercept("bind"), pod, Release("bind", fate="fail"))
+    steps = (AddNode("n1", {"cpu": "4"}), Intercept("bind"), pod, Release("bind", outcome="fail"))
     yield "# Traces and steps"
     yield (
         "A trace is JSON that you can edit and give to `schedcheck replay`. This one fails a pod's"
@@ -162,7 +162,10 @@ def traces() -> Blocks:
     )
     yield _about(Trace)
     yield _keys(Trace)
-    yield f"Each step names its kind in `do`, and may set `hurry` to `true`. {_about(Step)}"
+    yield (
+        "Each step names its kind in `do`. With `hurry` set to `true`, the next step follows"
+        " without waiting for the subject."
+    )
     every = get_args(get_args(AnyStep)[0])
     groups = {
         "Steps on the cluster": get_args(ClusterStep),
@@ -207,10 +210,10 @@ def _fields(record: Any) -> Iterator[tuple[str, Any, Any, str]]:
         return
     hints = get_type_hints(record)
     for field in dataclasses.fields(record):
-        if field.name not in ("do", "hurry"):
+        if field.name not in ("do", "no_wait"):
             made = field.default_factory
             default = field.default if made is dataclasses.MISSING else made()
-            yield field.name, hints[field.name], default, ""
+            yield file_key(field.name), hints[field.name], default, ""
 
 
 def _keys(record: type) -> str:

@@ -14,8 +14,8 @@ The rules:
 from collections import defaultdict
 from collections.abc import Iterable
 
+from reference_impl.constraints.requests import Amounts, usage
 from reference_impl.objects import Node, Pod, Uid, World
-from reference_impl.requests import Amounts, usage
 
 
 class Cache:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from reference_impl.fit import FIT, Fit
+from reference_impl.constraints.fit import FIT, Fit
 from reference_impl.objects import Node, Pod, World
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from rich.text import Text
 
 from reports import wording
-from reports.model import Finding, Report, Setup
+from reports.model import Finding, Report, RunSetup
 from reports.quoting import visible, visible_lines
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 
 
-def render_finding(finding: Finding, setup: Setup, folder: Path) -> Text:
+def render_finding(finding: Finding, setup: RunSetup, folder: Path) -> Text:
     """A known finding gets only its cause, excuse and replay command, unless it was asked for."""
     headline = Text.assemble(
         (wording.label(finding), "bold yellow" if finding.known else "bold red"),

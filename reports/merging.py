@@ -100,6 +100,14 @@ def _added(parts: Sequence[Stats], seconds: float) -> Stats:
             for table, rows in tables.items()
         },
         inconclusive_reasons=_counted(part.inconclusive_reasons for part in parts),
+        levels=_counted(part.levels for part in parts),
+        features=_counted(part.features for part in parts),
+        corpus_examples=sum(part.corpus_examples for part in parts),
+        cut_short=sum(part.cut_short for part in parts),
+        unknown={
+            invariant: _counted(part.unknown.get(invariant, {}) for part in parts)
+            for invariant in dict.fromkeys(name for part in parts for name in part.unknown)
+        },
     )
 
 

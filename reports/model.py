@@ -1,15 +1,17 @@
 """The one result model. Every report is written from it, and report.json is its JSON form."""
 
 from datetime import UTC, date, datetime
-from typing import Literal
+from typing import Literal, Self
 from uuid import uuid4
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 SCHEMA_VERSION = 1
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Status = Literal["pass", "fail", "known", "not-exercised", "not-applicable"]
+FindingStatus = Literal["fail", "known", "waived", "inherited"]
+Certainty = Literal["proven", "confirmed"]
 Level = Literal["black-box", "component"]
 
 
@@ -52,25 +54,24 @@ class Reproduced(_Record):
 
 
 class Excuse(_Record):
-    """The known issue or waiver that names a finding."""
+    """The known issue, waiver or baseline that accounts for a finding."""
 
-    source: Literal["known-issue", "waiver"]
+    source: Literal["known-issue", "waiver", "baseline"]
     reason: str
     link: str | None = None
+    expired: bool = False
 
 
-class Finding(_Record):
-    """One invariant broken for one cause.
+class Suspect(_Record):
+    """A violation that rests on time, and did not stand with more patience. It fails no run.
 
-    A `known` finding does not fail the run. One that has an `excuse` but is not known met
-    `--strict` or an expired waiver. `run` is the id of the run that found it. Paths are relative
-    to the report's folder, and empty if the file could not be written.
+    `run` is the id of the run that saw it, and `sightings` counts the examples that showed it.
+    `subject_said` is the subject's own last reason for not placing the pod concerned. Paths are
+    relative to the report's folder, and empty if the file could not be written.
     """
 
     invariant: str
     cause: str
-    known: bool = False
-    excuse: Excuse | None = None
     run: str = ""
     level: Level = "black-box"
     steps: int
@@ -78,12 +79,40 @@ class Finding(_Record):
     history: str = ""
     log: str = ""
     reproduced: Reproduced
+    sightings: int = 1
     found_after: float = 0.0
     expected: str = ""
     observed: str = ""
+    subject_said: str = ""
     story: list[StepLine] = []
     timeline: list[Mark] = []
     usage: list[NodeUsage] = []
+
+
+class Finding(Suspect):
+    """A violation that is proven or confirmed. It has a suspect's fields too.
+
+    `known` is false only for the `status` fail. One that has an `excuse` and still fails met
+    `--strict` or an expiry. `symptom` is the cause in generic terms, and `cause` the same unless a
+    named bug explains it. `signature` are the facts of its reduced trace. `unchecked` counts the
+    sightings that were put down to its excuse without a replay. `notes` are further remarks.
+    """
+
+    status: FindingStatus = "fail"
+    known: bool = False
+    excuse: Excuse | None = None
+    certainty: Certainty = "confirmed"
+    symptom: str = ""
+    signature: list[str] = []
+    unchecked: int = 0
+    notes: list[str] = []
+
+    @model_validator(mode="after")
+    def _status_follows_excuse(self) -> Self:
+        """The first reports had no status."""
+        if self.known and self.status == "fail":
+            self.status = "waived" if self.excuse and self.excuse.source == "waiver" else "known"
+        return self
 
 
 class Evidence(_Record):
@@ -101,6 +130,11 @@ class Stats(_Record):
     `exercised` and `actions` count examples: by invariant, and by what happened in them (assume,
     bind-fail and so on). `situations` counts occurrences by table, row and column; a cell at 0
     can be reached, and was not. `inconclusive_reasons` counts the inconclusive examples by reason.
+
+    `examples` were generated, or asked for by `replay`; `levels` counts them by level, and
+    `features` by each feature that they used. `corpus_examples` came from the corpus, and are
+    counted apart. `cut_short` counts the examples that ended before their closing probes.
+    `unknown` counts the checks that could not decide, by invariant and reason.
     """
 
     examples: int = 0
@@ -111,6 +145,11 @@ class Stats(_Record):
     actions: dict[str, int] = {}
     situations: dict[str, dict[str, dict[str, int]]] = {}
     inconclusive_reasons: dict[str, int] = {}
+    levels: dict[str, int] = {}
+    features: dict[str, int] = {}
+    corpus_examples: int = 0
+    cut_short: int = 0
+    unknown: dict[str, dict[str, int]] = {}
 
 
 class Tally(_Record):
@@ -141,7 +180,7 @@ class WaiverResult(_Record):
     status: Literal["matched", "unmatched", "expired"]
 
 
-class Setup(_Record):
+class RunSetup(_Record):
     """What one run tested, and how.
 
     `target` is the subject's name and version. `replay_arguments` follow the trace in the command
@@ -149,9 +188,10 @@ class Setup(_Record):
     """
 
     id: str = Field(default_factory=lambda: uuid4().hex)
-    command: Literal["run", "replay"] = "run"
+    command: Literal["run", "replay", "judge"] = "run"
     started: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     target: str
+    baseline: str = ""
     cluster: str = ""
     versions: dict[str, str] = {}
     seed: int | None = None
@@ -164,12 +204,19 @@ class Setup(_Record):
     replay_arguments: list[str] = []
 
 
-class Run(Setup):
-    """One run and its own outcome. `reasons` say why its verdict is not `pass`."""
+class Run(RunSetup):
+    """One run and its own outcome. `reasons` say why its verdict is not `pass`.
+
+    `unexercised_features` are declared, and no example used them. `warnings` change no verdict.
+    `histories` are the files that a replay which passed has kept.
+    """
 
     verdict: Verdict
     reasons: list[str] = []
     cut_short: str | None = None
+    unexercised_features: list[str] = []
+    warnings: list[str] = []
+    histories: list[str] = []
     invariants: dict[str, Tally] = {}
     waivers: list[WaiverResult] = []
     stats: Stats
@@ -182,11 +229,12 @@ class Report(_Record):
     verdict: Verdict
     invariants: list[InvariantResult]
     findings: list[Finding]
+    suspects: list[Suspect] = []
     stats: Stats
     waivers: list[WaiverResult] = []
     runs: list[Run] = Field(min_length=1)
 
-    def run_of(self, finding: Finding) -> Run:
+    def run_of(self, finding: Suspect) -> Run:
         return next(run for run in self.runs if run.id == finding.run)
 
     def runs_on(self, target: str) -> list[Run]:

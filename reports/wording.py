@@ -4,7 +4,16 @@ from collections import Counter
 from pathlib import Path
 from typing import get_args
 
-from reports.model import Finding, InvariantResult, Report, Run, Setup, Stats, Status, WaiverResult
+from reports.model import (
+    Finding,
+    InvariantResult,
+    Report,
+    Run,
+    RunSetup,
+    Stats,
+    Status,
+    WaiverResult,
+)
 from reports.quoting import shell, toml, visible
 
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "NO VERDICT"}
@@ -50,7 +59,7 @@ def story(finding: Finding) -> list[str]:
     return lines
 
 
-def replay(finding: Finding, setup: Setup, folder: Path) -> str:
+def replay(finding: Finding, setup: RunSetup, folder: Path) -> str:
     """The command that replays a finding whose report is in `folder`."""
     if not finding.trace:
         return "(its trace could not be saved)"
@@ -69,7 +78,7 @@ def waiver_lines(finding: Finding) -> list[str]:
     ]
 
 
-def details(finding: Finding, setup: Setup, folder: Path) -> list[str]:
+def details(finding: Finding, setup: RunSetup, folder: Path) -> list[str]:
     """All of a finding below its headline."""
     fields = {
         "expected": visible(finding.expected),
@@ -105,12 +114,12 @@ def statuses(report: Report) -> str:
 
 
 def waiver(result: WaiverResult) -> str:
-    fate = {
+    outcome = {
         "matched": "matched a finding",
         "unmatched": "matched nothing",
         "expired": f"expired after {result.expires}: renew it or remove it",
     }[result.status]
-    return visible(f"the waiver of {result.invariant} ({result.cause}) {fate}")
+    return visible(f"the waiver of {result.invariant} ({result.cause}) {outcome}")
 
 
 def facts(run: Run) -> dict[str, str]:

@@ -6,7 +6,7 @@ combinations of them that the run has seen least.
 
 from collections.abc import Sequence
 
-from reference_impl.fit import FIT
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import World
 from strategies import constraints
 from strategies.director import Director

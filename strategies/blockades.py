@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
 from strategies import nodes
 from strategies.aiming import TRIES, after

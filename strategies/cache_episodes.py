@@ -6,15 +6,6 @@ from typing import Literal, cast
 
 from reference_impl.objects import Node, Pod, World
 from strategies import episodes, nodes
-from strategies.component_steps import (
-    Assume,
-    BindAssumed,
-    BindFate,
-    Deliver,
-    Forget,
-    Informer,
-    Resync,
-)
 from strategies.director import MOST_PODS, Director
 from strategies.interludes import Interlude, Steps, interludes
 from strategies.shapes import Demand
@@ -29,6 +20,15 @@ from strategies.steps import (
     Restart,
     ResumeWatch,
     SetPhase,
+)
+from strategies.steps.component import (
+    Assume,
+    BindAssumed,
+    BindOutcome,
+    Deliver,
+    Forget,
+    Informer,
+    Resync,
 )
 
 Own = Literal["assume", "bind", "forget", "phase", "resync", "lag", "restart"]
@@ -61,7 +61,7 @@ class CacheDirector(Director):
 
 
 def cycle(
-    director: Director, between: Happenings, fate: BindFate | None, then: Happenings
+    director: Director, between: Happenings, outcome: BindOutcome | None, then: Happenings
 ) -> Steps:
     """A pod is assumed. After `between`, its bind meets its fate; if that is bad, a forget."""
     dice = director.dice
@@ -75,12 +75,12 @@ def cycle(
     yield pod
     yield Assume(pod.pod, node.name)
     yield from happenings(director, between, [pod.pod])
-    if fate:
-        late = fate != "fail" and dice.chance(0.3)
+    if outcome:
+        late = outcome != "fail" and dice.chance(0.3)
         if late:
             yield DelayWatch("pods")
-        yield BindAssumed(pod.pod, fate)
-        if fate != "fail" and dice.chance(0.6):
+        yield BindAssumed(pod.pod, outcome)
+        if outcome != "fail" and dice.chance(0.6):
             yield SetPhase(pod.pod)
         yield Forget(pod.pod)
         yield from happenings(director, then, [pod.pod])
@@ -111,8 +111,8 @@ def _assume(director: Director, focus: Sequence[str]) -> Steps:
 
 def _bind(director: Director, focus: Sequence[str]) -> Steps:
     if holds := director.scene.holds():
-        fates: list[BindFate] = ["pass", "pass", "fail", "apply-then-fail"]
-        yield BindAssumed(director.dice.choice(holds).pod, director.dice.choice(fates))
+        outcomes: list[BindOutcome] = ["pass", "pass", "fail", "apply-then-fail"]
+        yield BindAssumed(director.dice.choice(holds).pod, director.dice.choice(outcomes))
 
 
 def _forget(director: Director, focus: Sequence[str]) -> Steps:

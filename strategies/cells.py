@@ -5,7 +5,7 @@ They follow from what each constraint reads and from what each step changes, and
 
 from typing import NamedTuple, get_args
 
-from reference_impl.fit import Blocker
+from reference_impl.constraints.fit import Blocker
 from strategies import constraints
 from strategies.features import Feature, Features
 from strategies.situations import WITHDRAWN, Unblocking

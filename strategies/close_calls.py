@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from reference_impl.fit import FIT
+from reference_impl.constraints.fit import FIT
+from reference_impl.constraints.requests import quantity
 from reference_impl.objects import Container, Node, Pod, PodSpec, Selector, World
 from reference_impl.preemption import PREEMPTION, Choice, Cost
-from reference_impl.requests import quantity
 from strategies.aiming import after
 from strategies.director import PRIORITIES, Director
 from strategies.features import Feature

@@ -6,11 +6,11 @@ from typing import Literal
 from hypothesis import strategies as st
 
 from strategies.cache_episodes import Own
-from strategies.component_steps import BindFate, SetLimits
 from strategies.draws import several, weighted
 from strategies.eviction_episodes import Shot
 from strategies.interludes import Interlude
-from strategies.steps import Fate
+from strategies.steps import Outcome
+from strategies.steps.component import BindOutcome, SetLimits
 
 
 def happenings(
@@ -35,8 +35,13 @@ def happenings(
 
 node_counts = weighted({1: 3, 2: 4, 3: 1})
 
-_BIND_FATES: dict[BindFate | None, int] = {"fail": 4, "pass": 3, "apply-then-fail": 3, None: 1}
-bind_fates = weighted(_BIND_FATES)
+_BIND_OUTCOMES: dict[BindOutcome | None, int] = {
+    "fail": 4,
+    "pass": 3,
+    "apply-then-fail": 3,
+    None: 1,
+}
+bind_outcomes = weighted(_BIND_OUTCOMES)
 
 _limit = weighted({None: 14, 1: 8, 2: 5, 3: 2, 0: 1})
 limits = st.builds(SetLimits, _limit, _limit, _limit)
@@ -64,8 +69,8 @@ reasons = st.lists(
     max_size=3,
 ).map(" ".join)
 
-_FATES: dict[Fate, int] = {"pass": 7, "fail": 3, "apply-then-fail": 1, "throttle": 1}
-_shot = st.builds(Shot, reasons, weighted(_FATES), weighted({True: 3, False: 2}))
+_OUTCOMES: dict[Outcome, int] = {"pass": 7, "fail": 3, "apply-then-fail": 1, "throttle": 1}
+_shot = st.builds(Shot, reasons, weighted(_OUTCOMES), weighted({True: 3, False: 2}))
 shots = several(_shot, {2: 4, 1: 2, 3: 3, 4: 1})
 
 _DURING: dict[Interlude, int] = {"recycle": 4, "change": 2, "delete": 1, "update": 1}

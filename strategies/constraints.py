@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from reference_impl.fit import CORDON, Blocker
+from reference_impl.constraints.fit import CORDON, Blocker
 from reference_impl.objects import (
     HOSTNAME,
     ZONE,

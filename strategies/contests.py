@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from reference_impl.fit import FIT
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies import constraints

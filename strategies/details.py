@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from typing import Any
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, Requirement, World
 from strategies import constraints, nodes
 from strategies.aiming import after

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.constraints.requests import amounts, quantity
 from reference_impl.objects import HOSTNAME, Labels, Node, Phase, Pod, Toleration, World
-from reference_impl.requests import amounts, quantity
 from strategies import constraints, nodes, shapes
 from strategies.dice import Dice
 from strategies.features import Feature, Features
@@ -19,6 +19,7 @@ from strategies.steps import (
     DeleteBudget,
     DeleteNode,
     DeletePod,
+    Hold,
     PlacePod,
     ReapPod,
     ResizePod,
@@ -26,21 +27,12 @@ from strategies.steps import (
     SetPhase,
     UpdatePod,
     Watch,
-    Write,
 )
+from strategies.vocabulary import PRIORITIES as PRIORITIES
 
-PRIORITIES = (-10, 0, 10, 100, 1_000_000_000)
 MOST_PODS = 12
 _MEBIBYTE = 1 << 20
 _PHASES: dict[Phase, float] = {"Running": 8, "Succeeded": 2, "Failed": 2, "Unknown": 0.5}
-
-
-@dataclass(frozen=True)
-class Hold:
-    """A write of the subject's that waits in the proxy."""
-
-    write: Write
-    pod: str
 
 
 class Scene(Protocol):

@@ -9,37 +9,37 @@ from reference_impl.objects import PodSpec, Selector, Toleration
 from strategies.dice import Dice
 from strategies.director import Scene
 from strategies.draws import several, weighted
-from strategies.evictor_steps import DRAINING, UNWANTED, RunEvictor, draining_node
 from strategies.features import Feature, Features
 from strategies.steps import (
     CreatePod,
     DeleteBudget,
     DeletePod,
-    Fate,
     Intercept,
+    Outcome,
     ReapPod,
     Release,
     SetBudget,
     SetPhase,
     Step,
 )
+from strategies.steps.evictor import DRAINING, UNWANTED, RunEvictor, draining_node
 
 _APPS = ("a", "b")
-_FATES: dict[Fate, int] = {"pass": 5, "fail": 3, "throttle": 2, "apply-then-fail": 1}
+_OUTCOMES: dict[Outcome, int] = {"pass": 5, "fail": 3, "throttle": 2, "apply-then-fail": 1}
 
 
 @dataclass(frozen=True)
 class Fault:
     """What becomes of one eviction; if it is `held`, only after other things may have happened."""
 
-    fate: Fate
+    outcome: Outcome
     held: bool
 
 
 _limits = weighted({None: 6, 1: 3, 2: 3, 3: 1, 0: 1})
 runs = st.builds(RunEvictor, per_node=_limits, per_namespace=_limits, total=_limits)
 faults = several(
-    st.builds(Fault, weighted(_FATES), weighted({True: 2, False: 1})), {0: 1, 1: 2, 2: 3, 3: 2}
+    st.builds(Fault, weighted(_OUTCOMES), weighted({True: 2, False: 1})), {0: 1, 1: 2, 2: 3, 3: 2}
 )
 
 
@@ -69,14 +69,14 @@ class Drainer:
 
     def drain(self, run: RunEvictor, faults: Sequence[Fault]) -> Iterator[Step]:
         for fault in faults:
-            yield Intercept("removal", "hold" if fault.held else fault.fate)
+            yield Intercept("removal", "hold" if fault.held else fault.outcome)
         yield run if Feature.EVICTION_LIMITS in self.features else RunEvictor()
-        fates = [fault.fate for fault in faults if fault.held]
+        outcomes = [fault.outcome for fault in faults if fault.held]
         while holds := self.scene.holds():
             pod = self.dice.choice(holds).pod
             if self.dice.chance(0.4):
                 yield from self._meanwhile(pod)
-            yield Release("removal", pod, fates.pop(0) if fates else "pass")
+            yield Release("removal", pod, outcomes.pop(0) if outcomes else "pass")
 
     def _meanwhile(self, pod: str) -> Iterator[Step]:
         change = self.dice.choice(("delete", "replace", "finish", "budget"))

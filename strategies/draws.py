@@ -11,7 +11,7 @@ from strategies.director import Director
 from strategies.features import Feature, Features
 from strategies.interludes import Interlude, Steps
 from strategies.interludes import interludes as play_interludes
-from strategies.steps import Fate, Write
+from strategies.steps import Outcome, Write
 
 T = TypeVar("T")
 Episode = Callable[[Director], Steps]
@@ -64,18 +64,18 @@ def interludes(lengths: Mapping[int, int], **emphasis: int) -> st.SearchStrategy
 seeds = st.integers(0, 2**32)
 node_counts = weighted({1: 3, 2: 5, 3: 2, 4: 1})
 
-_BIND_FATES: dict[Fate | None, int] = {
+_BIND_OUTCOMES: dict[Outcome | None, int] = {
     "fail": 8,
     "pass": 3,
     "apply-then-fail": 3,
     "throttle": 1,
     None: 2,
 }
-bind_fates = weighted(_BIND_FATES)
+bind_outcomes = weighted(_BIND_OUTCOMES)
 
 _WRITES: dict[Write, int] = {"removal": 3, "status": 2}
-_FATES: dict[Fate, int] = {"fail": 4, "pass": 3, "apply-then-fail": 2, "throttle": 1}
-_faults = st.tuples(weighted(_WRITES), weighted(_FATES), st.booleans())
+_OUTCOMES: dict[Outcome, int] = {"fail": 4, "pass": 3, "apply-then-fail": 2, "throttle": 1}
+_faults = st.tuples(weighted(_WRITES), weighted(_OUTCOMES), st.booleans())
 preemption_faults = st.booleans().flatmap(lambda fault: _faults if fault else st.none())
 
 
@@ -88,7 +88,7 @@ def _episode(
 _assumptions = _episode(
     episodes.assume,
     between=interludes({0: 1, 1: 4, 2: 5, 3: 1}, update=30, delete=5),
-    fate=bind_fates,
+    outcome=bind_outcomes,
     then=interludes({0: 2, 1: 1}, update=10),
 )
 _blockages = _episode(episodes.block_and_unblock, between=interludes({0: 5, 1: 3, 2: 1}))

@@ -16,8 +16,8 @@ from strategies.interludes import Interludes, Steps, interludes, unblock
 from strategies.puzzles import puzzle
 from strategies.steps import (
     DeletePod,
-    Fate,
     Intercept,
+    Outcome,
     ReapPod,
     Release,
     SetPhase,
@@ -65,15 +65,17 @@ def discern(director: Director, count: int) -> Steps:
         if len(world.pods) >= MOST_PODS or not (question := decisive(director, world)):
             continue
         cordons = [UpdateNode(name, cordoned=True) for name in question.shut]
-        yield from (replace(step, hurry=True) for step in (*question.setup, *cordons))
+        yield from (replace(step, no_wait=True) for step in (*question.setup, *cordons))
         yield question.pod
         if (left := director.scene.world().pod(question.pod.pod)) and left.waiting:
             waking = director.dice.chance(0.4)
             yield from unblock(director, [left.name]) if waking else [DeletePod(left.name)]
-        yield from (replace(step, cordoned=False, hurry=True) for step in cordons)
+        yield from (replace(step, cordoned=False, no_wait=True) for step in cordons)
 
 
-def assume(director: Director, between: Interludes, fate: Fate | None, then: Interludes) -> Steps:
+def assume(
+    director: Director, between: Interludes, outcome: Outcome | None, then: Interludes
+) -> Steps:
     """A pod's bind is held while things happen, and then meets its fate, if it has one."""
     yield from _enough_nodes(director)
     pod = aiming.fitting(director, director.scene.world())
@@ -83,15 +85,15 @@ def assume(director: Director, between: Interludes, fate: Fate | None, then: Int
     yield Intercept("bind")
     yield pod
     yield from interludes(director, between, [pod.pod])
-    if fate:
-        if fate != "pass" and director.dice.chance(0.15):
+    if outcome:
+        if outcome != "pass" and director.dice.chance(0.15):
             yield Intercept("bind", director.dice.weighted({"hold": 2, "fail": 1}))
-        yield Release("bind", pod.pod, fate, hurry=bool(then))
+        yield Release("bind", pod.pod, outcome, no_wait=bool(then))
         yield from interludes(director, then, [pod.pod])
 
 
 def preempt(
-    director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
+    director: Director, fault: tuple[Write, Outcome, bool] | None, between: Interludes
 ) -> Steps:
     """A pod has to preempt. A write may fail, at once or after being held; the victims linger."""
     # With budgets there are several times as many kinds of close call.
@@ -115,13 +117,13 @@ def preempt(
         yield replace(pod, spec=replace(pod.spec, may_preempt=False))
         pod = replace(pod, pod=director.pod_name(director.scene.world()))
     if fault:
-        write, fate, held = fault
-        yield Intercept(write, "hold" if held else fate)
+        write, outcome, held = fault
+        yield Intercept(write, "hold" if held else outcome)
     yield pod
     if fault and held:
         targets = [hold.pod for hold in director.scene.holds() if hold.write == write]
         yield from interludes(director, between or ["unusual"], [*targets, *targets, pod.pod])
-        yield from _release(director, write, fate)
+        yield from _release(director, write, outcome)
     else:
         yield from interludes(director, between, [pod.pod])
     for victim in director.scene.world().pods:
@@ -136,12 +138,12 @@ def _enough_nodes(director: Director, count: int = 1) -> Steps:
 
 def _started(director: Director, step: Step) -> Steps:
     """A step of an episode's set-up, to which the subject need not react by itself."""
-    yield replace(step, hurry=True)
+    yield replace(step, no_wait=True)
     pod = director.scene.world().pod(getattr(step, "pod", ""))
     if pod and director.dice.chance(director.starts):
-        yield SetPhase(pod.name, hurry=True)
+        yield SetPhase(pod.name, no_wait=True)
 
 
-def _release(director: Director, write: Write, fate: Fate) -> Steps:
+def _release(director: Director, write: Write, outcome: Outcome) -> Steps:
     if any(hold.write == write for hold in director.scene.holds()):
-        yield Release(write, fate=fate)
+        yield Release(write, outcome=outcome)

@@ -6,11 +6,11 @@ from typing import Literal
 
 from reference_impl.objects import Pod, Selector
 from strategies import episodes
-from strategies.component_steps import Evict, Shutdown
 from strategies.director import MOST_PODS, Director
 from strategies.features import Feature
 from strategies.interludes import Interludes, Steps, interludes
-from strategies.steps import OWN, Fate, Intercept, PlacePod, Release, SetBudget, SetPhase
+from strategies.steps import OWN, Intercept, Outcome, PlacePod, Release, SetBudget, SetPhase
+from strategies.steps.component import Evict, Shutdown
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Shot:
     """One eviction. If it is `held`, it meets its fate only after the others have started."""
 
     reason: str
-    fate: Fate
+    outcome: Outcome
     held: bool
 
 
@@ -38,8 +38,8 @@ def volley(
     pods = _evictable(director)
     dice.shuffle(pods)
     for shot, pod in zip(shots, pods, strict=False):
-        if shot.held or shot.fate != "pass":
-            yield Intercept("removal", "hold" if shot.held else shot.fate)
+        if shot.held or shot.outcome != "pass":
+            yield Intercept("removal", "hold" if shot.held else shot.outcome)
         yield Evict(pod.name, shot.reason)
     held = [hold.pod for hold in director.scene.holds()]
     if held:
@@ -47,9 +47,11 @@ def volley(
         yield from _start_namesakes(director, [pod for pod in pods if pod.name in held])
     if shutdown == "during":
         yield Shutdown()
-    fates = [(pod.name, shot.fate) for shot, pod in zip(shots, pods, strict=False) if shot.held]
-    for name, fate in dice.sample(fates, len(fates)):
-        yield Release("removal", name, fate)
+    outcomes = [
+        (pod.name, shot.outcome) for shot, pod in zip(shots, pods, strict=False) if shot.held
+    ]
+    for name, outcome in dice.sample(outcomes, len(outcomes)):
+        yield Release("removal", name, outcome)
     if shutdown == "after":
         yield Shutdown()
     if (left := _evictable(director)) and (shutdown or dice.chance(0.3)):

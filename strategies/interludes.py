@@ -13,8 +13,8 @@ from strategies.steps import (
     DeleteBudget,
     DeleteNode,
     DeletePod,
-    Fate,
     Intercept,
+    Outcome,
     PlacePod,
     ReapPod,
     Release,
@@ -40,7 +40,7 @@ Interlude = Literal[
     "unusual",
 ]
 Interludes = Sequence[Interlude]
-_FATES: tuple[Fate, ...] = ("pass", "fail", "apply-then-fail")
+_OUTCOMES: tuple[Outcome, ...] = ("pass", "fail", "apply-then-fail")
 
 
 def interludes(director: Director, kinds: Interludes, focus: Sequence[str] = ()) -> Steps:
@@ -63,7 +63,7 @@ def _update(director: Director, focus: Sequence[str]) -> Steps:
 
 def _change(director: Director, focus: Sequence[str]) -> Steps:
     if step := director.change(director.scene.world(), focus):
-        yield replace(step, hurry=director.dice.chance(0.1))
+        yield replace(step, no_wait=director.dice.chance(0.1))
 
 
 def _delete(director: Director, focus: Sequence[str]) -> Steps:
@@ -104,7 +104,7 @@ def unblock(director: Director, focus: Sequence[str], planned: Step | None = Non
     step = planned if planned and plight.lifted(planned) else plight.relief()
     if isinstance(step, Release) and step.pod and director.dice.chance(0.7):
         # Left alone, the pod would soon be back in the way.
-        yield replace(step, hurry=True)
+        yield replace(step, no_wait=True)
         yield DeletePod(step.pod)
     elif step:
         yield step
@@ -153,7 +153,7 @@ def _lag(director: Director, focus: Sequence[str]) -> Steps:
             yield from dice.choice(kinds)(director, focus)
     holds = director.scene.holds()
     if holds and dice.chance(0.35):
-        yield Release(holds[0].write, holds[0].pod, dice.choice(_FATES))
+        yield Release(holds[0].write, holds[0].pod, dice.choice(_OUTCOMES))
     director.delayed.discard(watch)
     yield Relist(watch) if dice.chance(0.35) else ResumeWatch(watch)
 
@@ -199,7 +199,7 @@ def _every_kind(director: Director, focus: Sequence[str]) -> Iterator[Sequence[S
     if Feature.DISRUPTION_BUDGETS in director.features and not world.budgets:
         yield (budget := director.budget()), DeleteBudget(budget.budget)
     for hold in director.scene.holds():
-        yield [Release(hold.write, hold.pod, dice.choice(_FATES))]
+        yield [Release(hold.write, hold.pod, dice.choice(_OUTCOMES))]
     watch = dice.weighted(_watches(director))
     if watch not in director.delayed:
         yield from ([DelayWatch(watch)], [Relist(watch)])

@@ -1,17 +1,17 @@
 """Random nodes, and random changes to them. The vocabulary is small, so that things collide."""
 
-from reference_impl.objects import ZONE, Effect, Node, Quantities, Taint
-from reference_impl.requests import amount, quantity
+from reference_impl.constraints.requests import amount, quantity
+from reference_impl.objects import ZONE, Node, Quantities, Taint, TaintEffect
 from strategies.dice import Dice
 from strategies.features import Feature, Features
 from strategies.steps import AddNode, UpdateNode
+from strategies.vocabulary import GPU as GPU
 
-GPU = "example.com/gpu"
 NODE_NAMES = ("n1", "n2", "n3", "n4")
 NODE_LABELS = {ZONE: ("a", "b", "c"), "disk": ("ssd", "hdd", ""), "rank": ("1", "2", "3", "x")}
 TAINT_KEYS = ("dedicated", "spot")
 TAINT_VALUES = ("", "a", "b")
-EFFECTS: dict[Effect, float] = {"NoSchedule": 6, "NoExecute": 3, "PreferNoSchedule": 1}
+EFFECTS: dict[TaintEffect, float] = {"NoSchedule": 6, "NoExecute": 3, "PreferNoSchedule": 1}
 
 
 def add_node(dice: Dice, features: Features, name: str, plain: bool = False) -> AddNode:

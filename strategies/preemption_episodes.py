@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
 from strategies import blockades, constraints, episodes
 from strategies.close_calls import close_call
-from strategies.component_steps import Preempt
 from strategies.director import MOST_PODS, PRIORITIES, Director
 from strategies.interludes import Interludes, Steps
-from strategies.steps import OWN, CreatePod, DeletePod, Fate, PlacePod, ReapPod, Write
+from strategies.steps import OWN, CreatePod, DeletePod, Outcome, PlacePod, ReapPod, Write
+from strategies.steps.component import Preempt
 
 
 def contest(
-    director: Director, fault: tuple[Write, Fate, bool] | None, between: Interludes
+    director: Director, fault: tuple[Write, Outcome, bool] | None, between: Interludes
 ) -> Steps:
     """A pod needs room that others have."""
     yield from _bystanders(director)

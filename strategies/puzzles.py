@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import World
 from strategies import cells
 from strategies.aiming import after

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from reference_impl.constraints.requests import quantity
 from reference_impl.objects import Container, PodSpec, Quantities
-from reference_impl.requests import quantity
 from strategies.dice import Dice
 from strategies.features import Feature, Features
 from strategies.nodes import GPU

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from reference_impl.fit import FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.steps import OWN, Change, PlacePod, Release, Step
@@ -90,7 +90,7 @@ def outcome(step: Step, world: World, assumed: Container[str]) -> World | None:
         pod = world.pod(step.pod or "")
         if isinstance(step, PlacePod):
             return world.with_pods([pod.on(step.node)]) if pod else None
-        fails = step.write == "bind" and step.fate in ("fail", "throttle")
+        fails = step.write == "bind" and step.outcome in ("fail", "throttle")
         return world.with_pods([pod.on(None)]) if pod and fails else None
     return step.applied(world) if isinstance(step, Change) else None
 

@@ -7,13 +7,19 @@ from contextlib import suppress
 from functools import partial
 from threading import Lock
 
+from conformance.adapters.cancellable_client import CancellableClient
 from conformance.adapters.contract import EvictorState, Json, NodeState, Setup
-from conformance.adapters.line import Line
 from conformance.adapters.server import serve
-from reference_impl import decode
 from reference_impl.eviction import Announce, Cancel, Effect, Limits, Start
 from reference_impl.flaws import Parts, UnknownFlawError, parts
-from reference_impl.objects import Uid, World
+from reference_impl.objects import (
+    Uid,
+    World,
+    decode_budget,
+    decode_namespace,
+    decode_node,
+    decode_pod,
+)
 
 
 class WriteFailed(Exception):
@@ -54,7 +60,7 @@ class ReferencePreemptor:
 
     def preempt(self, raw: Json, objects: Sequence[Json]) -> None:
         """The attempt ends at its first failed write."""
-        pod, world, writes = decode.pod(raw), _world(objects), self._writes
+        pod, world, writes = decode_pod(raw), _world(objects), self._writes
         choice = self._preemption.choose(pod, world)
         if choice is None:
             return
@@ -69,7 +75,7 @@ class ReferencePreemptor:
             writes.nominate(pod, choice.node, version[pod.uid]),
             *(writes.nominate(other, None, version[other.uid]) for other in displaced),
         ):
-            if error := Line(self._kubeconfig).send(request):
+            if error := CancellableClient(self._kubeconfig).send(request):
                 raise WriteFailed(f"{request.method} {request.path}: {error}")
 
 
@@ -82,12 +88,12 @@ class ReferenceEvictor:
         self._writes = parts.writes()
         self._kubeconfig = setup.kubeconfig
         self._lock = Lock()
-        self._lines: dict[Uid, Line] = {}
+        self._lines: dict[Uid, CancellableClient] = {}
 
     def evict(self, raw: Json, reason: str) -> None:
-        pod = decode.pod(raw)
+        pod = decode_pod(raw)
         with self._lock:
-            self._lines[pod.uid] = Line(self._kubeconfig)
+            self._lines[pod.uid] = CancellableClient(self._kubeconfig)
             effects = self._evictor.evict(pod, reason)
         if not effects:
             raise WriteFailed("refused: a limit is reached, or the evictor has shut down")
@@ -115,7 +121,9 @@ class ReferenceEvictor:
             if isinstance(effect, Cancel):
                 self._lines[pod.uid].hang_up()
             elif isinstance(effect, Announce):
-                Line(self._kubeconfig).send(self._writes.event(pod, effect.evicted, effect.message))
+                CancellableClient(self._kubeconfig).send(
+                    self._writes.event(pod, effect.evicted, effect.message)
+                )
                 failure = failure if effect.evicted else effect.message
             else:
                 error = self._lines[pod.uid].send(self._writes.evict(pod, effect.uid))
@@ -130,13 +138,14 @@ def _world(objects: Sequence[Json]) -> World:
     def of(kind: str) -> list[Json]:
         return [each for each in objects if each["kind"] == kind]
 
-    namespaces = (each["metadata"] for each in of("Namespace"))
     return World(
-        nodes=tuple(map(decode.node, of("Node"))),
+        nodes=tuple(map(decode_node, of("Node"))),
         # Among equals, the pods that are leaving anyway come last, which makes them the victims.
-        pods=tuple(sorted(map(decode.pod, of("Pod")), key=lambda pod: pod.terminating)),
-        budgets=tuple(map(decode.budget, of("PodDisruptionBudget"))),
-        namespaces={meta["name"]: meta.get("labels", {}) for meta in namespaces},
+        pods=tuple(sorted(map(decode_pod, of("Pod")), key=lambda pod: pod.terminating)),
+        others=(
+            *map(decode_budget, of("PodDisruptionBudget")),
+            *map(decode_namespace, of("Namespace")),
+        ),
     )
 
 

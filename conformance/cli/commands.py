@@ -130,9 +130,9 @@ def run(
     if isinstance(context.obj, list):
         context.obj.append(options)
         return
-    from conformance.run import isolated, searching
+    from conformance.run import pytest_session, searching
 
-    raise Exit(searching.run(options, isolated.run_pytest, Display()))
+    raise Exit(searching.run(options, pytest_session.run_pytest, Display()))
 
 
 def run_options(arguments: Sequence[str]) -> Options:
@@ -172,8 +172,8 @@ def doctor(
 ) -> None:
     """Check that a target starts and does its job, and say what is missing if not."""
     from conformance.cluster.backends import Backend, run_name
-    from conformance.run.hosting import hosted
-    from conformance.targets.doctor import doctor as examine
+    from conformance.doctor.doctor import doctor as examine
+    from conformance.run.cluster_setup import hosted
     from conformance.targets.loading import load_target
 
     loaded, name = load_target(target, parse.variables(assignments or ())), run_name()
@@ -188,8 +188,8 @@ def report(
     out: Out = DEFAULT_OUT,
 ) -> None:
     """Merge the results of several runs into one report, and exit with its verdict."""
-    from conformance.results import merge_folders
-    from conformance.verdict import exit_code
+    from conformance.run.results import merge_folders
+    from conformance.run.verdict import exit_code
     from reports.console import render_finding, render_summary
 
     folder, display = parse.path(out, "--out"), Display(live=False)

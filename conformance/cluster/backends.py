@@ -68,9 +68,9 @@ class Backend:
 
                 return k3s_cluster(self.detail, run)
             case "kubeconfig":
-                from conformance.cluster.borrowed import borrowed_cluster
+                from conformance.cluster.external import external_cluster
 
-                return borrowed_cluster(Path(str(self.detail)), run)
+                return external_cluster(Path(str(self.detail)), run)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import ssl
 import tempfile
 from dataclasses import dataclass, field
 
-from reference_impl.client import Client
+from reference_impl.scheduler.client import Client
 
 
 @dataclass(frozen=True)

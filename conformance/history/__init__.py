@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from conformance.history.entries import AnyEntry, Entry, Stepped
 from strategies.features import Features
-from strategies.trace import AnyStep
+from strategies.steps.base import file_key
+from strategies.steps.trace import AnyStep
 
 E = TypeVar("E", bound=Entry)
 
@@ -16,6 +17,8 @@ E = TypeVar("E", bound=Entry)
 @dataclass(eq=False)
 class History:
     """`features` are those to judge, and `slack` is how long a decision may take to arrive."""
+
+    __pydantic_config__ = ConfigDict(alias_generator=file_key)
 
     entries: list[Annotated[AnyEntry, Field(discriminator="kind")]] = field(default_factory=list)
     machine: str = "scheduler"

@@ -13,8 +13,8 @@ from conformance.history.calls import Call
 from conformance.history.component import ComponentEntry
 from conformance.history.entry import Entry as Entry
 from reference_impl.objects import Budget, Node, Pod
-from strategies.steps import Fate, Watch
-from strategies.trace import AnyStep
+from strategies.steps import Outcome, Watch
+from strategies.steps.trace import AnyStep
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Answered(Entry):
     id: int
     status: int
     applied: bool
-    fate: Fate = "pass"
+    outcome: Outcome = "pass"
     message: str = ""
     version: int | None = None
     kind: Literal["answered"] = "answered"

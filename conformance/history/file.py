@@ -11,7 +11,7 @@ _ADAPTER = TypeAdapter(History)
 
 
 def dumps(history: History) -> str:
-    data = _ADAPTER.dump_python(history, mode="json")
+    data = _ADAPTER.dump_python(history, mode="json", by_alias=True)
     entries = ",\n".join(json.dumps(entry) for entry in data.pop("entries"))
     head = json.dumps({"schema_version": VERSION, **data, "features": sorted(data["features"])})
     return f'{head[:-1]}, "entries": [\n{entries}\n]}}\n'

@@ -2,12 +2,14 @@
 
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
-from conformance.cluster.names import Names
+from conformance.errors import InternalError
 from conformance.history import History
 from conformance.history.entries import AnyEntry
+from conformance.names import Names
 
 # Some things that a wait depends on, such as a process's exit, wake nobody.
 _TICK = 0.1
@@ -26,6 +28,7 @@ class Recorder:
         self.history = History()
         self._began = time.monotonic()
         self._changed = threading.Event()
+        self._error: InternalError | None = None
 
     def begin(self, history: History) -> None:
         """Start a new history under fresh names. What concerns older names goes unrecorded."""
@@ -42,6 +45,19 @@ class Recorder:
         if notify:
             self.notify()
 
+    def fail(self, part: str, error: BaseException) -> None:
+        """Note an exception in a `part` of the harness. Every wait raises it from now on."""
+        details = "".join(traceback.format_exception(error))
+        self._error = self._error or InternalError(
+            f"an error in schedcheck's {part}, not in the subject or the apiserver:\n{details}"
+        )
+        self.notify()
+
+    def check(self) -> None:
+        """Raise the error that `fail` has noted, if there is one."""
+        if self._error:
+            raise self._error
+
     def notify(self) -> None:
         if not self._changed.is_set():
             self._changed.set()
@@ -51,6 +67,7 @@ class Recorder:
         end = time.monotonic() + timeout
         while True:
             self._changed.clear()
+            self.check()
             if condition():
                 return True
             left = end - time.monotonic()

@@ -4,6 +4,7 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -20,9 +21,10 @@ from conformance.history.entries import (
     Stored,
 )
 from reference_impl.objects import Pod, Uid, World
-from strategies.steps import NAMESPACES, Watch
+from reference_impl.objects.kinds import KINDS
+from strategies.steps import INITIAL, Watch
 
-WATCHES: tuple[Watch, ...] = ("pods", "nodes", "budgets")
+WATCHES: tuple[Watch, ...] = tuple(kind.name for kind in KINDS)
 NEVER = sys.maxsize
 C = TypeVar("C", bound=Call, covariant=True)
 
@@ -148,10 +150,9 @@ class Timeline:
         return self.states[watch].up_to(told[bisect_left(told, (position, 0)) - 1][1])
 
     def world(self, indexes: Mapping[Watch, int]) -> World:
-        pods, nodes, budgets = (
-            tuple(self.states[watch].objects[indexes[watch]].values()) for watch in WATCHES
-        )
-        return World(nodes, pods, budgets, NAMESPACES)
+        found = {watch: self.states[watch].objects[indexes[watch]].values() for watch in WATCHES}
+        nodes, pods = tuple(found.pop("nodes")), tuple(found.pop("pods"))
+        return World(nodes, pods, tuple(chain(INITIAL.others, *found.values())))
 
     def truth(self, position: int) -> World:
         return self.world({watch: each.before(position) for watch, each in self.states.items()})

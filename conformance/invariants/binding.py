@@ -6,11 +6,11 @@ from conformance.history import History
 from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
+from conformance.history.views import Window, window
 from conformance.invariants.causes import HAUNTED, PECULIAR, REUSED, peculiar, reused_name
-from conformance.invariants.debts import ghosts, with_assumptions
-from conformance.invariants.invariant import Held, Outcome, Violation, invariant
-from conformance.invariants.views import Window, window
-from reference_impl.fit import FIT, Blocker, Obstacle
+from conformance.invariants.invariant import Held, Result, Violation, invariant
+from conformance.invariants.models.obligations import deleted_while_assumed, with_assumptions
+from reference_impl.constraints.fit import FIT, Blocker, Obstacle
 from reference_impl.objects import Node, Pod, World
 from strategies.steps import OWN
 
@@ -104,7 +104,7 @@ def _unheeded(line: Timeline, bind: Exchange[Bind], pod: Pod, blocker: Blocker) 
     "`node-returned`, `assumed-pod`, `terminating-pod`, `foreign-pod`, `bound-pod`, or `request` "
     f"if the pod is too big for the empty node; {REUSED}.",
 )
-def no_overcommit(history: History) -> Iterator[Outcome]:
+def no_overcommit(history: History) -> Iterator[Result]:
     """No bind, as it arrives, takes a node past allocatable, counting foreign and terminating
     pods and held binds of pods that still exist.
     """
@@ -136,7 +136,7 @@ def no_overcommit(history: History) -> Iterator[Outcome]:
     "anti-affinity); `host-port/once-shared` if the port's holder had shared it with another pod "
     f"on that node; `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
 )
-def constraints_hold(history: History) -> Iterator[Outcome]:
+def constraints_hold(history: History) -> Iterator[Result]:
     """A bind obeys every hard constraint that the subject had been told of."""
     for bind, span, forms in _binds(history):
         name, line = bind.call.node, span.timeline
@@ -145,7 +145,7 @@ def constraints_hold(history: History) -> Iterator[Outcome]:
             yield Held(bind.position)
             continue
         obstacle, world = found
-        haunted = world.with_pods(ghosts(line, bind.position))
+        haunted = world.with_pods(deleted_while_assumed(line, bind.position))
         explained = not _constraints(forms[0], world.node(name), haunted)
         yield Violation(
             bind.position,
@@ -164,7 +164,7 @@ def constraints_hold(history: History) -> Iterator[Outcome]:
     "dispatches a pod, and schedulingGates block its scheduling.",
     causes=f"`foreign-pod`, `gated-pod`, `bound-pod` or `two-nodes`; {REUSED}.",
 )
-def binds_own_pods(history: History) -> Iterator[Outcome]:
+def binds_own_pods(history: History) -> Iterator[Result]:
     """It binds only its own ungated pods, to one node at a time."""
     for bind, span, forms in _binds(history):
         line, node = span.timeline, bind.call.node

@@ -7,7 +7,7 @@ from conformance.history.calls import Removal
 from conformance.history.component import Limited
 from conformance.history.entries import Stepped
 from conformance.history.timeline import NEVER, timeline
-from conformance.invariants.invariant import Held, Outcome, Violation, invariant
+from conformance.invariants.invariant import Held, Result, Violation, invariant
 from strategies.features import Feature
 from strategies.steps import CreatePod, DeleteBudget, PodChange, SetBudget
 
@@ -21,7 +21,7 @@ from strategies.steps import CreatePod, DeleteBudget, PodChange, SetBudget
     "which respects budgets, where deleting a pod bypasses them.",
     causes="`bypassed`.",
 )
-def budgets_hold(history: History) -> Iterator[Outcome]:
+def budgets_hold(history: History) -> Iterator[Result]:
     """One run of an evictor removes no more running pods than their budget allows.
 
     A budget or a pod that a step changes during the run is left out.
@@ -50,5 +50,9 @@ def budgets_hold(history: History) -> Iterator[Outcome]:
                         f"the subject removed {', '.join(sorted(gone))}",
                     )
                     break
-                if removal.answer and removal.answer.fate == "pass" and len(gone) == budget.allowed:
+                if (
+                    removal.answer
+                    and removal.answer.outcome == "pass"
+                    and len(gone) == budget.allowed
+                ):
                     yield Held(removal.answered)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from conformance.history import History
 from conformance.history.component import Forgot, Informed
-from conformance.invariants.cache_moments import NOWHERE, Expected, Moment, moments
-from conformance.invariants.invariant import Held, Outcome, Violation, invariant
-from reference_impl.requests import quantity, usage
+from conformance.invariants.invariant import Held, Result, Violation, invariant
+from conformance.invariants.models.cache_model import NOWHERE, Expected, Snapshot, snapshots
+from reference_impl.constraints.requests import quantity, usage
 
 _CACHE = ("cache",)
 _CALLS = "`assume`, `forget`, or `pod-` or `node-` and then `add`, `update` or `delete`"
@@ -19,14 +19,14 @@ _CALLS = "`assume`, `forget`, or `pod-` or `node-` and then `add`, `update` or `
     promised_by="client-go: the objects of a shared informer are read-only for its handlers.",
     causes=f"The call that did it: {_CALLS}.",
 )
-def input_untouched(history: History) -> Iterator[Outcome]:
+def input_untouched(history: History) -> Iterator[Result]:
     """Objects handed to the cache are not modified."""
-    for moment in moments(history):
-        for each in moment.seen.modified:
+    for snapshot in snapshots(history):
+        for each in snapshot.seen.modified:
             changed = f"{each.field or 'a field'} of the informer's {each.name} has changed"
-            yield Violation(moment.position, moment.after, "the cache changes a copy", changed)
-        if moment.pods and not moment.seen.modified:
-            yield Held(moment.position)
+            yield Violation(snapshot.position, snapshot.after, "the cache changes a copy", changed)
+        if snapshot.pods and not snapshot.seen.modified:
+            yield Held(snapshot.position)
 
 
 @invariant(
@@ -36,15 +36,15 @@ def input_untouched(history: History) -> Iterator[Outcome]:
     promised_by="kube-scheduler's cache: an assumed pod stays until it is added or forgotten.",
     causes="`update`, or `resync` if the update changed nothing.",
 )
-def update_keeps_assumption(history: History) -> Iterator[Outcome]:
+def update_keeps_assumption(history: History) -> Iterator[Result]:
     """An update without a node leaves an assumed pod in place."""
-    for moment in moments(history):
-        expected = _updated_while_assumed(moment)
-        if expected and moment.missing(expected):
-            cause = "resync" if getattr(moment.call, "via", "") == "resync" else "update"
-            yield _wrong_place(moment, expected, cause)
-        elif expected and moment.places(expected.pod.uid):
-            yield Held(moment.position)
+    for snapshot in snapshots(history):
+        expected = _updated_while_assumed(snapshot)
+        if expected and snapshot.missing(expected):
+            cause = "resync" if getattr(snapshot.call, "via", "") == "resync" else "update"
+            yield _wrong_place(snapshot, expected, cause)
+        elif expected and snapshot.places(expected.pod.uid):
+            yield Held(snapshot.position)
 
 
 @invariant(
@@ -57,18 +57,18 @@ def update_keeps_assumption(history: History) -> Iterator[Outcome]:
         "again while it was assumed, or `put-back/` and the later call that did it."
     ),
 )
-def forget_reverts(history: History) -> Iterator[Outcome]:
+def forget_reverts(history: History) -> Iterator[Result]:
     """A forgotten pod is on no node, and no later update puts it back."""
-    for moment in moments(history):
-        for expected in moment.pods.values():
+    for snapshot in snapshots(history):
+        for expected in snapshot.pods.values():
             if expected.stage != "forgotten":
                 continue
-            if moment.misplaced(expected):
+            if snapshot.misplaced(expected):
                 kept = "kept/node-returned" if expected.orphaned else "kept"
-                cause = kept if moment.after == "forget" else f"put-back/{moment.after}"
-                yield _wrong_place(moment, expected, cause)
+                cause = kept if snapshot.after == "forget" else f"put-back/{snapshot.after}"
+                yield _wrong_place(snapshot, expected, cause)
             elif expected.allowed == NOWHERE:
-                yield Held(moment.position)
+                yield Held(snapshot.position)
 
 
 @invariant(
@@ -78,14 +78,14 @@ def forget_reverts(history: History) -> Iterator[Outcome]:
     promised_by="kube-scheduler's cache: only an assumed pod can be forgotten. YUNIKORN-3355.",
     causes="`released`.",
 )
-def forget_spares_bound(history: History) -> Iterator[Outcome]:
+def forget_spares_bound(history: History) -> Iterator[Result]:
     """Forgetting a bound, running pod changes nothing."""
-    for moment in moments(history):
-        expected = _forgotten_while_bound(moment)
-        if expected and moment.missing(expected):
-            yield _wrong_place(moment, expected, "released")
-        elif expected and expected.allowed <= set(moment.shown):
-            yield Held(moment.position)
+    for snapshot in snapshots(history):
+        expected = _forgotten_while_bound(snapshot)
+        if expected and snapshot.missing(expected):
+            yield _wrong_place(snapshot, expected, "released")
+        elif expected and expected.allowed <= set(snapshot.shown):
+            yield Held(snapshot.position)
 
 
 @invariant(
@@ -98,14 +98,14 @@ def forget_spares_bound(history: History) -> Iterator[Outcome]:
         f"after which it showed: {_CALLS}."
     ),
 )
-def counted_once(history: History) -> Iterator[Outcome]:
+def counted_once(history: History) -> Iterator[Result]:
     """Each pod is charged once, on one node, through recovery and phase changes."""
-    for moment in moments(history):
-        wrong = next(_miscounted(moment), None)
+    for snapshot in snapshots(history):
+        wrong = next(_miscounted(snapshot), None)
         if wrong:
             yield wrong
-        elif any(moment.seen.nodes[name].pods for name in moment.shown):
-            yield Held(moment.position)
+        elif any(snapshot.seen.nodes[name].pods for name in snapshot.shown):
+            yield Held(snapshot.position)
 
 
 @invariant(
@@ -118,54 +118,54 @@ def counted_once(history: History) -> Iterator[Outcome]:
         "or `replaced` by another of its name."
     ),
 )
-def matches_apiserver(history: History) -> Iterator[Outcome]:
+def matches_apiserver(history: History) -> Iterator[Result]:
     """With every event delivered and nothing assumed, each live node has the apiserver's assigned,
     unfinished pods and their total.
 
     A missing pod or a wrong total does not wait for that: counted-once reports it as it appears.
     """
-    for moment in moments(history):
-        if not moment.current or any(each.stage == "assumed" for each in moment.pods.values()):
+    for snapshot in snapshots(history):
+        if not snapshot.current or any(each.stage == "assumed" for each in snapshot.pods.values()):
             continue
-        wrong = next(_leftovers(moment), None)
+        wrong = next(_leftovers(snapshot), None)
         if wrong:
             yield wrong
-        elif moment.nodes and any(each.pod.node or each.ended for each in moment.pods.values()):
-            yield Held(moment.position)
+        elif snapshot.nodes and any(each.pod.node or each.ended for each in snapshot.pods.values()):
+            yield Held(snapshot.position)
 
 
-def _updated_while_assumed(moment: Moment) -> Expected | None:
-    call = moment.call
-    expected = moment.pods.get(call.pod.uid) if isinstance(call, Informed) and call.pod else None
+def _updated_while_assumed(snapshot: Snapshot) -> Expected | None:
+    call = snapshot.call
+    expected = snapshot.pods.get(call.pod.uid) if isinstance(call, Informed) and call.pod else None
     return expected if expected and expected.stage == "assumed" else None
 
 
-def _forgotten_while_bound(moment: Moment) -> Expected | None:
-    expected = moment.pods[moment.call.uid] if isinstance(moment.call, Forgot) else None
+def _forgotten_while_bound(snapshot: Snapshot) -> Expected | None:
+    expected = snapshot.pods[snapshot.call.uid] if isinstance(snapshot.call, Forgot) else None
     return expected if expected and expected.stage == "bound" else None
 
 
-def _miscounted(moment: Moment) -> Iterator[Violation]:
-    judged_elsewhere = (_updated_while_assumed(moment), _forgotten_while_bound(moment))
-    for expected in moment.pods.values():
-        if len(moment.places(expected.pod.uid)) > 1:
-            yield _wrong_place(moment, expected, f"twice/{moment.after}")
-        elif moment.missing(expected) and expected not in judged_elsewhere:
-            yield _wrong_place(moment, expected, f"missing/{moment.after}")
-        elif moment.misplaced(expected) and expected.stage in ("waiting", "assumed", "bound"):
-            yield _wrong_place(moment, expected, f"wrong-node/{moment.after}")
-    for name in moment.shown:
-        yield from _wrong_total(moment, name)
+def _miscounted(snapshot: Snapshot) -> Iterator[Violation]:
+    judged_elsewhere = (_updated_while_assumed(snapshot), _forgotten_while_bound(snapshot))
+    for expected in snapshot.pods.values():
+        if len(snapshot.places(expected.pod.uid)) > 1:
+            yield _wrong_place(snapshot, expected, f"twice/{snapshot.after}")
+        elif snapshot.missing(expected) and expected not in judged_elsewhere:
+            yield _wrong_place(snapshot, expected, f"missing/{snapshot.after}")
+        elif snapshot.misplaced(expected) and expected.stage in ("waiting", "assumed", "bound"):
+            yield _wrong_place(snapshot, expected, f"wrong-node/{snapshot.after}")
+    for name in snapshot.shown:
+        yield from _wrong_total(snapshot, name)
 
 
-def _wrong_total(moment: Moment, node: str) -> Iterator[Violation]:
-    charges = moment.seen.nodes[node]
-    if strangers := [uid for uid in charges.pods if uid not in moment.pods]:
+def _wrong_total(snapshot: Snapshot, node: str) -> Iterator[Violation]:
+    charges = snapshot.seen.nodes[node]
+    if strangers := [uid for uid in charges.pods if uid not in snapshot.pods]:
         expected = f"{node} has only pods that this cache was told of, each by its UID"
-        cause = f"unknown-pod/{moment.after}"
-        yield Violation(moment.position, cause, expected, f"{node} has {strangers[0]!r}")
+        cause = f"unknown-pod/{snapshot.after}"
+        yield Violation(snapshot.position, cause, expected, f"{node} has {strangers[0]!r}")
         return
-    pods = [moment.pods[uid].pod for uid in charges.pods]
+    pods = [snapshot.pods[uid].pod for uid in charges.pods]
     total = usage(pods)
     # Schedulers count pods in ways of their own, and the list of them has been checked.
     for resource in sorted((total.keys() | charges.requested.keys()) - {"pods"}):
@@ -173,29 +173,29 @@ def _wrong_total(moment: Moment, node: str) -> Iterator[Violation]:
         if counted != total[resource]:
             names = ", ".join(pod.name for pod in pods) or "no pod"
             yield Violation(
-                moment.position,
-                f"wrong-total/{moment.after}",
+                snapshot.position,
+                f"wrong-total/{snapshot.after}",
                 f"{node} has {resource} {quantity(resource, total[resource])} in use, by {names}",
                 f"its total is {resource} {quantity(resource, counted)}",
             )
 
 
-def _leftovers(moment: Moment) -> Iterator[Violation]:
-    for name in sorted(moment.seen.nodes.keys() - moment.nodes):
-        yield Violation(moment.position, "node-kept", f"{name} is gone", "the cache still has it")
-    for name in sorted(moment.nodes - moment.seen.nodes.keys()):
-        yield Violation(moment.position, "node-missing", f"{name} exists", "the cache lacks it")
-    for expected in moment.pods.values():
-        if expected.ended and moment.misplaced(expected):
-            yield _wrong_place(moment, expected, f"pod-kept/{expected.stage}")
+def _leftovers(snapshot: Snapshot) -> Iterator[Violation]:
+    for name in sorted(snapshot.seen.nodes.keys() - snapshot.nodes):
+        yield Violation(snapshot.position, "node-kept", f"{name} is gone", "the cache still has it")
+    for name in sorted(snapshot.nodes - snapshot.seen.nodes.keys()):
+        yield Violation(snapshot.position, "node-missing", f"{name} exists", "the cache lacks it")
+    for expected in snapshot.pods.values():
+        if expected.ended and snapshot.misplaced(expected):
+            yield _wrong_place(snapshot, expected, f"pod-kept/{expected.stage}")
 
 
-def _wrong_place(moment: Moment, expected: Expected, cause: str) -> Violation:
+def _wrong_place(snapshot: Snapshot, expected: Expected, cause: str) -> Violation:
     pod = expected.pod
     allowed = " or ".join(sorted(place or "no node" for place in expected.allowed))
-    places = " and to ".join(moment.places(pod.uid)) or "no node"
+    places = " and to ".join(snapshot.places(pod.uid)) or "no node"
     return Violation(
-        moment.position,
+        snapshot.position,
         cause,
         f"{pod.name}, which is {expected.stage}, is charged to {allowed}",
         f"{pod.name} is charged to {places}",

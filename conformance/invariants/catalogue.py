@@ -3,26 +3,34 @@
 from dataclasses import dataclass
 
 from conformance.history import History
-from conformance.invariants import binding, budgets, cache, conduct, eviction, progress, victims
-from conformance.invariants.invariant import Invariant, Violation
+from conformance.invariants import (
+    binding,
+    budgets,
+    cache,
+    client_behaviour,
+    eviction,
+    liveness,
+    preemption,
+)
+from conformance.invariants.invariant import Invariant, Unknown, Violation
 
 INVARIANTS: tuple[Invariant, ...] = (
     binding.no_overcommit,
     binding.constraints_hold,
     binding.binds_own_pods,
-    progress.fits_gets_bound,
-    progress.no_phantom_usage,
-    conduct.writes_are_valid,
-    conduct.stays_alive,
-    conduct.settles,
+    liveness.fits_gets_bound,
+    liveness.no_phantom_usage,
+    client_behaviour.writes_are_valid,
+    client_behaviour.stays_alive,
+    client_behaviour.settles,
     *cache.INVARIANTS,
-    progress.preemptor_progresses,
-    victims.victims_allowed,
-    victims.removal_hits_its_pod,
-    victims.no_spare_victim,
-    victims.cheapest_victims,
-    victims.victim_status_intact,
-    progress.nomination_released,
+    liveness.preemptor_progresses,
+    preemption.victims_allowed,
+    preemption.removal_hits_its_pod,
+    preemption.no_spare_victim,
+    preemption.cheapest_victims,
+    preemption.victim_status_intact,
+    liveness.nomination_released,
     *eviction.INVARIANTS,
     budgets.budgets_hold,
 )
@@ -31,7 +39,7 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Breach:
+class Failure:
     """A violation of an invariant in a history. Those with one `key` are one finding."""
 
     invariant: str
@@ -43,22 +51,24 @@ class Breach:
         return self.invariant, self.violation.cause
 
     @property
-    def harmless(self) -> bool:
-        return any(each.harmless for each in INVARIANTS if each.id == self.invariant)
+    def non_fatal(self) -> bool:
+        return any(each.non_fatal for each in INVARIANTS if each.id == self.invariant)
 
 
 @dataclass(frozen=True)
-class Judgement:
+class CheckResult:
     history: History
     exercised: frozenset[str]
-    breach: Breach | None
+    failure: Failure | None
+    # The invariant and the reason of each check that could not decide.
+    unknown: tuple[tuple[str, str], ...] = ()
 
 
 def applicable(history: History) -> list[Invariant]:
     return [each for each in INVARIANTS if each.applies(history.machine, history.features)]
 
 
-def judge(history: History) -> Judgement:
+def judge(history: History) -> CheckResult:
     """Judging stops at the first violation: what follows one may only be its consequence.
 
     A harmless one is the example's breach only if there is no other.
@@ -66,8 +76,10 @@ def judge(history: History) -> Judgement:
     outcomes = [
         (each.id, outcome) for each in applicable(history) for outcome in each.check(history)
     ]
-    breaches = [Breach(id, each, history) for id, each in outcomes if isinstance(each, Violation)]
-    first = min(breaches, key=lambda each: (each.harmless, each.violation.position), default=None)
-    end = first.violation.position if first and not first.harmless else len(history.entries)
-    exercised = frozenset(id for id, each in outcomes if each.position <= end)
-    return Judgement(history, exercised, first)
+    failures = [Failure(id, each, history) for id, each in outcomes if isinstance(each, Violation)]
+    first = min(failures, key=lambda each: (each.non_fatal, each.violation.position), default=None)
+    end = first.violation.position if first and not first.non_fatal else len(history.entries)
+    judged = [(id, each) for id, each in outcomes if each.position <= end]
+    exercised = frozenset(id for id, each in judged if not isinstance(each, Unknown))
+    unknown = tuple((id, each.reason) for id, each in judged if isinstance(each, Unknown))
+    return CheckResult(history, exercised, first, unknown)

@@ -6,9 +6,14 @@ from dataclasses import replace
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Relisted, Stepped
 from conformance.history.timeline import Exchange, Timeline
-from conformance.invariants.blockage import Blockage
-from conformance.invariants.debts import Debt, debts, ghosts, void_nominees
-from reference_impl.fit import FIT
+from conformance.invariants.models.missed_wakeup import MissedWakeup
+from conformance.invariants.models.obligations import (
+    Obligation,
+    deleted_while_assumed,
+    obligations,
+    void_nominees,
+)
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Pod, World
 from strategies.features import Feature, Features
 
@@ -64,41 +69,52 @@ def _selects_too_few(line: Timeline, position: int, pod: Pod) -> bool:
     )
 
 
-def stuck(line: Timeline, position: int, debt: Debt, features: Features) -> str:
+def stuck(line: Timeline, position: int, obligation: Obligation, features: Features) -> str:
     """What had blocked a stuck pod, and which change unblocked it; or else what went wrong."""
-    if cause := peculiar(line, position, [debt.pod]):
+    if cause := peculiar(line, position, [obligation.pod]):
         return cause
     dropped = [] if Feature.RETRIES_BINDS in features else _dropped(line, position)
-    miscounts = [(HAUNTED, ghosts(line, position)), (DROPPED, dropped)]
-    for cause, counted in (*miscounts, *_as_assumed(line, position, debt.pod)):
-        remaining = debts(line, position, features, counted) if counted else [debt]
-        if not any((each.pod, each.preempts) == (debt.pod, debt.preempts) for each in remaining):
+    miscounts = [(HAUNTED, deleted_while_assumed(line, position)), (DROPPED, dropped)]
+    for cause, counted in (*miscounts, *_as_assumed(line, position, obligation.pod)):
+        remaining = obligations(line, position, features, counted) if counted else [obligation]
+        if not any(
+            (each.pod, each.preempts) == (obligation.pod, obligation.preempts) for each in remaining
+        ):
             return cause
     world = line.truth(position)
     for nominee in void_nominees(world):
-        if nominee.nominated == debt.node and nominee != debt.pod:
-            why = Blockage(line, position, Debt(nominee, debt.node, preempts=False)).at_nomination()
+        if nominee.nominated == obligation.node and nominee != obligation.pod:
+            why = MissedWakeup(
+                line, position, Obligation(nominee, obligation.node, preempts=False)
+            ).at_nomination()
             return "/".join(filter(None, ("nomination/void", *why)))
-    if _missed_its_victim(line, position, debt.pod):
+    if _missed_its_victim(line, position, obligation.pod):
         return "victim-already-gone"
-    failures = list(_failures(line, position, debt))
+    failures = list(_failures(line, position, obligation))
     # If nothing had made a preemption useless, a victim may have been what blocked the pod.
-    readings = [Blockage(line, position, each) for each in (debt, replace(debt, preempts=False))]
+    readings = [
+        MissedWakeup(line, position, each)
+        for each in (obligation, replace(obligation, preempts=False))
+    ]
     if not any(line.uid_of(each) == pod.uid for each, _ in failures for pod in world.pods):
-        readings.append(Blockage(line, position, debt, waits=True))
+        readings.append(MissedWakeup(line, position, obligation, waits=True))
     liftings = (each.lifting() for each in readings)
-    otherwise = "never-blocked/room-taken" if _overtaken(line, position, debt) else "never-blocked"
+    otherwise = (
+        "never-blocked/room-taken" if _overtaken(line, position, obligation) else "never-blocked"
+    )
     lifted, unblocking = next(filter(None, liftings), (-1, otherwise))
     failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
     return failure if failed > lifted else unblocking
 
 
-def _overtaken(line: Timeline, position: int, debt: Debt) -> bool:
+def _overtaken(line: Timeline, position: int, obligation: Obligation) -> bool:
     """Whether a nominee has to preempt again, since another pod was bound to its node meanwhile."""
     writes = (each for each in line.own(StatusWrite, position) if each.call.nominates)
-    since = min((w.position for w in writes if line.uid_of(w) == debt.pod.uid), default=position)
+    since = min(
+        (w.position for w in writes if line.uid_of(w) == obligation.pod.uid), default=position
+    )
     binds = (each for each in line.own(Bind, position) if each.applied and each.position > since)
-    return debt.preempts and any(each.call.node == debt.pod.nominated for each in binds)
+    return obligation.preempts and any(each.call.node == obligation.pod.nominated for each in binds)
 
 
 def _missed_its_victim(line: Timeline, position: int, pod: Pod) -> bool:
@@ -148,14 +164,16 @@ def _dropped(line: Timeline, position: int) -> list[Pod]:
     return [pod.on(last[pod.uid].call.node) for pod in pending if last[pod.uid].failed]
 
 
-def _failures(line: Timeline, position: int, debt: Debt) -> Iterator[tuple[Exchange[Call], str]]:
+def _failures(
+    line: Timeline, position: int, obligation: Obligation
+) -> Iterator[tuple[Exchange[Call], str]]:
     for each in line.every_exchange():
         if not each.failed or each.answered > position or each.process != line.process(position):
             continue
-        call, own = each.call, line.uid_of(each) == debt.pod.uid
+        call, own = each.call, line.uid_of(each) == obligation.pod.uid
         if isinstance(call, Bind) and own:
             yield each, "after-failed-bind"
-        elif isinstance(call, Removal) and debt.preempts:
+        elif isinstance(call, Removal) and obligation.preempts:
             yield each, "after-failed-removal"
-        elif isinstance(call, StatusWrite) and call.marks_victim and debt.preempts:
+        elif isinstance(call, StatusWrite) and call.marks_victim and obligation.preempts:
             yield each, "after-failed-victim-mark"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from conformance.history import History
 from conformance.history.component import EvictorSeen, Limited, ShutDown
 from conformance.history.entries import Died, Restarted, Stepped, Stored
+from conformance.history.evictions import NEVER, Request, Write, evictions
 from conformance.invariants.eviction_limits import limits_hold
-from conformance.invariants.eviction_record import NEVER, Request, Write, evictions
-from conformance.invariants.invariant import Held, Outcome, Violation, invariant
+from conformance.invariants.invariant import Held, Result, Violation, invariant
 from strategies.features import Feature
 from strategies.steps import Release
 
@@ -19,14 +19,14 @@ _COMPONENT = ("eviction",)
     area="eviction",
     machines=("eviction", "scheduler", "evictor"),
     needs=(Feature.EVICTION_EVENTS,),
-    harmless=True,
+    non_fatal=True,
     promised_by="An Event reports what has happened, and operators alert on it. volcano#5225.",
     causes=(
         "The state of the pod's removal when the event came: `not-made` yet, still `pending`, or "
         "`failed`. The first two get `/then-failed` if that removal went on to fail."
     ),
 )
-def event_after_success(history: History) -> Iterator[Outcome]:
+def event_after_success(history: History) -> Iterator[Result]:
     """A success event follows a successful eviction, never a failed or pending one."""
     record = evictions(history)
     for position, event in record.events:
@@ -81,7 +81,7 @@ def _could_justify(history: History, write: Write, position: int) -> bool:
     promised_by="Whoever waits for a pod's room has to learn that it stays. volcano#5225.",
     causes="`refused` with 429, as by a budget, or any other `error`.",
 )
-def failure_is_reported(history: History) -> Iterator[Outcome]:
+def failure_is_reported(history: History) -> Iterator[Result]:
     """A failed eviction is reported: as an Event, or by an adapter as the error of `evict`."""
     if history.machine == "scheduler":
         yield from _reported_in_time(history)
@@ -97,7 +97,7 @@ def failure_is_reported(history: History) -> Iterator[Outcome]:
             yield _unreported(request.returned, request.removals[-1], silence)
 
 
-def _reported_in_time(history: History) -> Iterator[Outcome]:
+def _reported_in_time(history: History) -> Iterator[Result]:
     """From outside, a prompt second try that works is part of the same eviction."""
     record = evictions(history)
     for write in record.writes:
@@ -140,7 +140,7 @@ def _unreported(position: int, write: Write, silence: str, timed: bool = False) 
         "without a call."
     ),
 )
-def failed_eviction_rolls_back(history: History) -> Iterator[Outcome]:
+def failed_eviction_rolls_back(history: History) -> Iterator[Result]:
     """After a failed or abandoned eviction the pod is not left as "releasing"."""
     requests = evictions(history).requests
     stored = [(at, entry) for at, entry in history.each(Stored) if entry.pod]
@@ -180,7 +180,7 @@ def _ending(request: Request) -> str:
     promised_by="A scheduler that has lost its lease must stop writing. volcano#5225.",
     causes="A `new-call`, or a call left `in-flight`.",
 )
-def no_calls_after_shutdown(history: History) -> Iterator[Outcome]:
+def no_calls_after_shutdown(history: History) -> Iterator[Result]:
     """Shutdown starts no new call and ends those in flight."""
     record = evictions(history)
     starts = [at for at, _ in history.each(Limited)]
@@ -208,7 +208,7 @@ def no_calls_after_shutdown(history: History) -> Iterator[Outcome]:
     promised_by="client-go: EventRecorder.Eventf takes a format, and a reason is not one.",
     causes="`percent` if the reason has a `%` in it, and `other` if not.",
 )
-def reason_is_verbatim(history: History) -> Iterator[Outcome]:
+def reason_is_verbatim(history: History) -> Iterator[Result]:
     """A reason such as `100% full` reaches the event unchanged."""
     record = evictions(history)
     for position, event in record.events:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from conformance.history import History
 from conformance.history.component import EvictorSeen, Limited
-from conformance.invariants.eviction_record import NEVER, Write, evictions
-from conformance.invariants.invariant import Held, Outcome, Violation, invariant
+from conformance.history.evictions import NEVER, Write, evictions
+from conformance.invariants.invariant import Held, Result, Violation, invariant
 from reference_impl.objects import Pod
 from strategies.features import Feature
 
@@ -22,7 +22,7 @@ Key = tuple[str, str]
     promised_by="descheduler: maxNoOfPodsToEvictPerNode, PerNamespace and Total. descheduler#1388.",
     causes="A limit `exceeded/` or a wrong `counter/`, then `node`, `namespace` or `total`.",
 )
-def limits_hold(history: History) -> Iterator[Outcome]:
+def limits_hold(history: History) -> Iterator[Result]:
     """Acknowledged evictions stay within the per-node, per-namespace and total limits under
     concurrent calls, and the counters match.
     """
@@ -42,7 +42,7 @@ def limits_hold(history: History) -> Iterator[Outcome]:
                 yield from _counters(position, seen, _counts(surely), _counts(maybe, each=True))
 
 
-def _within(limits: Limited, acknowledged: list[Write]) -> Iterator[Outcome]:
+def _within(limits: Limited, acknowledged: list[Write]) -> Iterator[Result]:
     most = {"node": limits.per_node, "namespace": limits.per_namespace, "total": limits.total}
     for number, write in enumerate(acknowledged, 1):
         for (scope, name), count in _counts(acknowledged[:number]).items():

@@ -6,6 +6,7 @@ from inspect import cleandoc
 from typing import Literal
 
 from conformance.history import History
+from reference_impl.objects import Uid
 from strategies.features import Feature, Features
 
 Area = Literal["scheduling", "cache", "preemption", "eviction"]
@@ -31,10 +32,19 @@ class Violation:
     expected: str
     observed: str
     timed: bool = False
+    pod: Uid | None = None
 
 
-Outcome = Held | Violation
-Check = Callable[[History], Iterator[Outcome]]
+@dataclass(frozen=True)
+class Unknown:
+    """The check could not decide. `reason` is a short phrase that names no object."""
+
+    position: int
+    reason: str
+
+
+Result = Held | Violation | Unknown
+Check = Callable[[History], Iterator[Result]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ class Invariant:
     machines: tuple[str, ...]
     needs: Features
     check: Check
-    harmless: bool = False
+    non_fatal: bool = False
 
     def applies(self, machine: str, features: Features) -> bool:
         return machine in self.machines and self.needs <= features
@@ -66,14 +76,14 @@ def invariant(
     causes: str,
     machines: tuple[str, ...] = ("scheduler",),
     needs: tuple[Feature, ...] = (),
-    harmless: bool = False,
+    non_fatal: bool = False,
 ) -> Callable[[Check], Invariant]:
     """Turn a check into an invariant. Its docstring's first paragraph is the guarantee."""
 
     def define(check: Check) -> Invariant:
         guarantee = " ".join(cleandoc(check.__doc__ or "").split("\n\n")[0].split())
         return Invariant(
-            id, area, guarantee, promised_by, causes, machines, frozenset(needs), check, harmless
+            id, area, guarantee, promised_by, causes, machines, frozenset(needs), check, non_fatal
         )
 
     return define

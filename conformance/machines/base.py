@@ -7,33 +7,17 @@ from typing import Any, Protocol, cast
 
 from hypothesis.stateful import RuleBasedStateMachine
 
+from conformance.drivers.driver import Driver, Setting
 from conformance.history import History
-from conformance.lane import Lane
-from conformance.machines.driver import Driver
-from conformance.targets.model import Target
 from reports.model import Level
 from strategies.dice import Dice
 from strategies.features import Features
 from strategies.steps import Step
-from strategies.trace import AnyStep
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What a driver is made from. `features` are those to judge, of the ones that are declared.
-
-    `moot(invariant, cause)` says that the run has that finding already, so that a wait which can
-    only show it again may be cut short.
-    """
-
-    lane: Lane
-    target: Target
-    features: Features
-    moot: Callable[[str, str], bool] = lambda invariant, cause: False
+from strategies.steps.trace import AnyStep
 
 
 @dataclass
-class Survey:
+class Coverage:
     """What happened in one example: its actions, and each (table, row, column) that it reached.
 
     `reachable` are the cells that the search should fill, and that are shown even while empty.
@@ -92,6 +76,6 @@ class Machine:
     driver: Callable[[Setting], Driver]
     rules: Callable[[Example], EpisodeMachine]
     episodes: int
-    survey: Callable[[History], Survey] = lambda history: Survey()
+    survey: Callable[[History], Coverage] = lambda history: Coverage()
     weight: float = 1.0
     needs: Features = frozenset()

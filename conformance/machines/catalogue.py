@@ -2,7 +2,7 @@
 
 from conformance.machines.base import Machine
 from conformance.machines.components import component_machines
-from conformance.machines.evictor import EVICTOR
+from conformance.machines.one_shot_evictor import EVICTOR
 from conformance.machines.scheduler import SCHEDULER
 from conformance.targets.model import Target
 from reports.model import Level

@@ -5,13 +5,13 @@ from typing import Literal
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
+from conformance.drivers.adapter import offers
+from conformance.drivers.adapter_evictor import AdapterEvictorDriver
+from conformance.drivers.cache import CacheDriver
+from conformance.drivers.preemptor import PreemptorDriver
 from conformance.errors import InputError
-from conformance.machines import component_surveys as surveys
-from conformance.machines.adapted import offers
+from conformance.machines import component_coverage as surveys
 from conformance.machines.base import EpisodeMachine, Machine
-from conformance.machines.cache_driver import CacheDriver
-from conformance.machines.eviction_driver import EvictionDriver
-from conformance.machines.preemption_driver import PreemptionDriver
 from conformance.targets.model import Target
 from strategies import (
     cache_episodes,
@@ -22,12 +22,12 @@ from strategies import (
     preemption_episodes,
 )
 from strategies.cache_episodes import CacheDirector, Happenings
-from strategies.component_steps import BindFate, SetLimits
 from strategies.director import Director
 from strategies.eviction_episodes import Shot
 from strategies.features import Feature, Features
 from strategies.interludes import Interludes
-from strategies.steps import Fate, Write
+from strategies.steps import Outcome, Write
+from strategies.steps.component import BindOutcome, SetLimits
 
 _subsets = st.runner().flatmap(lambda machine: draws.feature_subsets(machine.example.features))
 
@@ -43,13 +43,13 @@ class CacheMachine(EpisodeMachine):
 
     @rule(
         between=component_draws.happenings({0: 2, 1: 4, 2: 3, 3: 1}),
-        fate=component_draws.bind_fates,
+        outcome=component_draws.bind_outcomes,
         then=component_draws.happenings({0: 1, 1: 4, 2: 3, 3: 1}),
     )
     def assume_then_bind_or_forget(
-        self, between: Happenings, fate: BindFate | None, then: Happenings
+        self, between: Happenings, outcome: BindOutcome | None, then: Happenings
     ) -> None:
-        self.play(cache_episodes.cycle(self.director, between, fate, then))
+        self.play(cache_episodes.cycle(self.director, between, outcome, then))
 
     @rule(events=component_draws.happenings({2: 2, 3: 2, 4: 1}, lag=10, restart=8))
     def update_and_disturb(self, events: Happenings) -> None:
@@ -75,7 +75,7 @@ class PreemptionMachine(EpisodeMachine):
         constrained=draws.weighted({False: 2, True: 1}),
     )
     def preempt(
-        self, fault: tuple[Write, Fate, bool] | None, between: Interludes, constrained: bool
+        self, fault: tuple[Write, Outcome, bool] | None, between: Interludes, constrained: bool
     ) -> None:
         if constrained:
             self.play(preemption_episodes.blockade(self.director))
@@ -116,14 +116,19 @@ CACHE = Machine("cache", "component", CacheDriver, CacheMachine, episodes=5, sur
 PREEMPTION = Machine(
     "preemption",
     "component",
-    PreemptionDriver,
+    PreemptorDriver,
     PreemptionMachine,
     episodes=2,
     survey=surveys.preemption,
     needs=frozenset({Feature.PREEMPTION}),
 )
 EVICTION = Machine(
-    "eviction", "component", EvictionDriver, EvictionMachine, episodes=2, survey=surveys.eviction
+    "eviction",
+    "component",
+    AdapterEvictorDriver,
+    EvictionMachine,
+    episodes=2,
+    survey=surveys.eviction,
 )
 
 

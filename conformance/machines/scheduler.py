@@ -3,9 +3,9 @@
 from hypothesis.stateful import initialize, rule
 from hypothesis.strategies import runner
 
+from conformance.drivers.scheduler import SchedulerDriver
 from conformance.machines.base import EpisodeMachine, Machine
-from conformance.machines.scheduler_driver import SchedulerDriver
-from conformance.machines.survey import survey
+from conformance.machines.coverage import survey
 from strategies import draws, episodes
 from strategies.director import Director
 from strategies.features import Features

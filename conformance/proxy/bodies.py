@@ -7,7 +7,7 @@ import orjson
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 from google.protobuf.message import DecodeError
 
-from reference_impl.decode import Json
+from reference_impl.objects import Json
 
 _MAGIC = b"k8s\x00"
 

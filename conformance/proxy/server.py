@@ -7,6 +7,7 @@ import secrets
 import socket
 import ssl
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,13 +15,13 @@ from pathlib import Path
 import trustme
 from aiohttp import web
 
-from conformance.cluster.mirror import Mirror
-from conformance.cluster.names import LANE_LABEL, RESOURCES
 from conformance.history.recorder import Recorder
+from conformance.names import LANE_LABEL, RESOURCES
 from conformance.proxy import decoding
 from conformance.proxy.upstream import Upstream, refusal
 from conformance.proxy.watches import Tap, relay
 from conformance.proxy.writes import HeldCall, Writes
+from strategies.steps import Watch
 
 _WATCHES = {resource: watch for watch, resource in RESOURCES.items()}
 
@@ -38,12 +39,13 @@ class Refused:
 class Proxy:
     """`scoped` are the resources of which the subject sees only what its lane owns."""
 
-    def __init__(self, recorder: Recorder, mirror: Mirror, upstream: Upstream) -> None:
+    def __init__(
+        self, recorder: Recorder, versions: Mapping[Watch, int], upstream: Upstream
+    ) -> None:
         self.upstream = upstream
         self.writes = Writes(recorder, upstream)
         self.taps = {
-            watch: Tap(watch, recorder, partial(mirror.versions.__getitem__, watch))
-            for watch in RESOURCES
+            watch: Tap(watch, recorder, partial(versions.__getitem__, watch)) for watch in RESOURCES
         }
         self.scoped = {*RESOURCES.values(), "priorityclasses"}
         self.refused: deque[Refused] = deque(maxlen=200)
@@ -86,6 +88,11 @@ class Proxy:
         }
         file.touch(mode=0o600)
         file.write_text(json.dumps(config))
+
+    def admit(self, process: str, file: Path, namespace: str) -> Path:
+        """Write the kubeconfig of a process that is about to start, and return its path."""
+        self.write_kubeconfig(file, namespace)
+        return file
 
     def held(self) -> tuple[HeldCall, ...]:
         return self.writes.held

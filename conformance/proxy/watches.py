@@ -75,7 +75,7 @@ class Tap:
             stream.cancel()
         self.resume()
 
-    def calm(self) -> None:
+    def heal(self) -> None:
         self._refusals = 0
         self.relisting = self._expired = False
         self.resume()

@@ -13,7 +13,7 @@ from conformance.history.entries import Answered, Arrived
 from conformance.history.recorder import Recorder
 from conformance.proxy import bodies, decoding
 from conformance.proxy.upstream import Answer, Upstream, refusal
-from strategies.steps import Fate, Intercept
+from strategies.steps import Intercept, Outcome
 
 Meaning = Literal["evicted", "eviction-failed"] | None
 
@@ -24,7 +24,7 @@ class HeldCall:
 
     id: int
     call: Bind | StatusWrite | Removal
-    fate: asyncio.Future[Fate | None]
+    outcome: asyncio.Future[Outcome | None]
 
 
 class Writes:
@@ -43,15 +43,15 @@ class Writes:
     def arm(self, intercept: Intercept) -> None:
         self.armed += (intercept,)
 
-    def release(self, held: HeldCall, fate: Fate | None) -> None:
+    def release(self, held: HeldCall, outcome: Outcome | None) -> None:
         self.held = tuple(each for each in self.held if each is not held)
-        if not held.fate.done():
-            held.fate.set_result(fate)
+        if not held.outcome.done():
+            held.outcome.set_result(outcome)
 
-    def calm(self, fate: Fate) -> None:
+    def heal(self, outcome: Outcome) -> None:
         self.armed = ()
         for held in self.held:
-            self.release(held, fate)
+            self.release(held, outcome)
 
     async def handle(self, request: web.BaseRequest) -> Answer:
         body, query = await request.read(), dict(request.query)
@@ -95,17 +95,17 @@ class Writes:
         number = next(self._ids)
         intercept = next((each for each in self.armed if each.write == call.write), None)
         self.armed = tuple(each for each in self.armed if each is not intercept)
-        planned = intercept.fate if intercept else "pass"
-        fate: asyncio.Future[Fate | None] = asyncio.get_running_loop().create_future()
+        planned = intercept.outcome if intercept else "pass"
+        outcome: asyncio.Future[Outcome | None] = asyncio.get_running_loop().create_future()
         held = None
         if planned == "hold":
             assert isinstance(call, Bind | StatusWrite | Removal)
-            held = HeldCall(number, call, fate)
+            held = HeldCall(number, call, outcome)
             self.held += (held,)
         else:
-            fate.set_result(planned)
+            outcome.set_result(planned)
         # A write that is on its way to the apiserver is seen through, even if the subject goes.
-        task = asyncio.create_task(self._conclude(number, fate, send))
+        task = asyncio.create_task(self._conclude(number, outcome, send))
         self.under_way.add(task)
         task.add_done_callback(self._done)
         self._recorder.record(Arrived(number, call, held=held is not None))
@@ -120,24 +120,24 @@ class Writes:
         self._recorder.notify()
 
     async def _conclude(
-        self, number: int, decided: Awaitable[Fate | None], send: Callable[[], Awaitable[Answer]]
+        self, number: int, decided: Awaitable[Outcome | None], send: Callable[[], Awaitable[Answer]]
     ) -> Answer:
         history, names = self._recorder.history, self._recorder.names
-        fate = await decided
-        real = await send() if fate in ("pass", "apply-then-fail") else None
+        outcome = await decided
+        real = await send() if outcome in ("pass", "apply-then-fail") else None
         # Where the apiserver refuses a write, the subject hears that, whatever was planned.
-        if real and (fate == "pass" or not real.ok):
-            answer, fate = real, "pass"
+        if real and (outcome == "pass" or not real.ok):
+            answer, outcome = real, "pass"
         else:
-            answer = refusal(429 if fate == "throttle" else 500, "injected by schedcheck")
+            answer = refusal(429 if outcome == "throttle" else 500, "injected by schedcheck")
         if history is self._recorder.history:
             self._recorder.record(
                 Answered(
                     number,
-                    status=answer.status if fate else 0,
+                    status=answer.status if outcome else 0,
                     applied=real is not None and real.ok,
-                    fate=fate or "fail",
-                    message=answer.message.replace(names.real(""), "") if fate == "pass" else "",
+                    outcome=outcome or "fail",
+                    message=answer.message.replace(names.real(""), "") if outcome == "pass" else "",
                     version=_version(real),
                 )
             )

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from conformance.cluster.apiserver import Cluster
-from conformance.run.hosting import trouble
-from conformance.run.messages import KEY, Failure, Job, Update
+from conformance.run.cluster_setup import trouble
+from conformance.run.messages import KEY, Job, LaneError, Update
 from conformance.run.session import Session
 from conformance.run.signals import hold_interrupt
 
@@ -55,7 +55,7 @@ class Controller:
         self._inbox.put(None)
         self._thread.join()
         if len(self._finished) < len(self._workers):
-            self._session.fail(Failure(message="pytest ended before every lane did"))
+            self._session.fail(LaneError(message="pytest ended before every lane did"))
             self._abort()
         _await_exit(self._orphans)
 
@@ -93,15 +93,15 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error:
-            died = Failure(message=f"worker {node.gateway.id} died: {error}")
+            died = LaneError(message=f"worker {node.gateway.id} died: {error}")
             self._post(node.gateway.id, Update(failure=died).dumps())
 
     def pytest_keyboard_interrupt(self) -> None:
-        self._session.fail(Failure(message="interrupted"))
+        self._session.fail(LaneError(message="interrupted"))
         self._abort()
 
     def pytest_internalerror(self, excrepr: object) -> None:
-        self._session.fail(Failure(message=f"pytest failed:\n{excrepr}"))
+        self._session.fail(LaneError(message=f"pytest failed:\n{excrepr}"))
 
     def _post(self, lane: str, update: str) -> None:
         self._inbox.put((lane, update))
@@ -119,7 +119,7 @@ class Controller:
                     self._check()
                     self._show_progress()
             except Exception as error:
-                self._session.fail(Failure.of(error))
+                self._session.fail(LaneError.of(error))
             if self._session.failure:
                 self._abort()
 
@@ -141,7 +141,7 @@ class Controller:
 
     def _check(self) -> None:
         if problem := trouble(self._cluster):
-            self._session.fail(Failure(message=problem))
+            self._session.fail(LaneError(message=problem))
 
     def _show_progress(self) -> None:
         session = self._session

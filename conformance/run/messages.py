@@ -64,7 +64,7 @@ class Job(_Message):
         return self.model_copy(update={"seed": seed, "examples": examples, "corpus": corpus})
 
 
-class Failure(BaseModel):
+class LaneError(BaseModel):
     """What ended a lane early."""
 
     message: str
@@ -84,5 +84,5 @@ class Update(_Message):
     stats: Stats | None = None
     evidence: list[Evidence] = []
     cluster: Endpoint | None = None
-    failure: Failure | None = None
+    failure: LaneError | None = None
     last: bool = False

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from conformance.errors import InputError, RejectedStepError, SubjectError
 from conformance.machines.catalogue import machines_for
+from conformance.run.cluster_setup import blaming, hosted
 from conformance.run.display import Display
-from conformance.run.hosting import blaming, hosted
-from conformance.run.listening import Listener
 from conformance.run.options import Options
+from conformance.run.progress import Listener
+from conformance.run.search import Plan, replay
 from conformance.run.session import Session, report_no_start
-from conformance.search import Plan, replay
 from conformance.targets.loading import DEFAULT_TARGET, load_target
 from conformance.targets.model import Target
 from reports import wording
-from strategies import trace_file
-from strategies.trace import Trace
+from strategies.steps import trace_file
+from strategies.steps.trace import Trace
 
 
 def read_trace(path: Path) -> Trace:

@@ -14,17 +14,17 @@ from conformance.errors import InputError, SubjectError
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
+from conformance.run.cluster_setup import hosted
 from conformance.run.controller import Controller, is_local
 from conformance.run.display import Display
-from conformance.run.hosting import hosted
 from conformance.run.messages import Job
 from conformance.run.options import Options
 from conformance.run.session import Session, report_no_start
 from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from reports import wording
-from strategies import trace_file
 from strategies.features import Features
+from strategies.steps import trace_file
 
 RunPytest = Callable[[Controller], object]
 
@@ -41,8 +41,8 @@ def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[
     except SubjectError as error:
         return report_no_start(options, target, error, display)
     workers = list(tx) or [_LOCAL_WORKER] * _worker_count(options, target, machines)
-    borrowed = Backend.named(options.cluster).kind == "kubeconfig"
-    if target.own_apiserver and borrowed and len(workers) > 1:
+    external = Backend.named(options.cluster).kind == "kubeconfig"
+    if target.own_apiserver and external and len(workers) > 1:
         raise InputError(
             f"{target.name} needs an apiserver for each lane: add --workers 1, or drop --cluster"
         )

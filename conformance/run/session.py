@@ -7,21 +7,21 @@ from pathlib import Path
 
 from conformance.cluster.backends import Backend, run_name
 from conformance.cluster.endpoint import Endpoint
-from conformance.corpus import Corpus
 from conformance.errors import HarnessError, InputError, SubjectError
-from conformance.excuses import Excuses
+from conformance.findings.corpus import Corpus
+from conformance.findings.waivers import Waivers
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.machines.catalogue import Machine
-from conformance.results import Results
 from conformance.run.display import Display, complain
-from conformance.run.messages import Failure, Update
+from conformance.run.messages import LaneError, Update
 from conformance.run.options import Options
+from conformance.run.results import Results
 from conformance.run.signals import Signals, handling_signals
+from conformance.run.verdict import exit_code
 from conformance.targets.model import Target
-from conformance.verdict import exit_code
 from reports import wording
 from reports.console import render_finding, render_summary
-from reports.model import Evidence, Finding, Setup
+from reports.model import Evidence, Finding, RunSetup
 from strategies.features import Features
 
 
@@ -40,10 +40,10 @@ class Session:
         self.name = run_name()
         self.display = display
         self.backend = Backend.named(options.cluster)
-        self.excuses = Excuses(target.known_issues, target.waivers, options.strict)
+        self.excuses = Waivers(target.known_issues, target.waivers, options.strict)
         self.corpus = Corpus(options.corpus) if options.corpus else None
-        self.failure: Failure | None = None
-        setup = Setup.model_validate(
+        self.failure: LaneError | None = None
+        setup = RunSetup.model_validate(
             {
                 "target": target.label,
                 "features": sorted(map(str, features)),
@@ -67,7 +67,7 @@ class Session:
                 self._attempt(work, opened, signals)
             return self._finish(signals)
 
-    def fail(self, failure: Failure) -> None:
+    def fail(self, failure: LaneError) -> None:
         self.failure = self.failure or failure
 
     def use(self, endpoint: Endpoint) -> None:
@@ -84,7 +84,7 @@ class Session:
         if update.failure:
             self.fail(update.failure)
         if self.results.disk_error:
-            self.fail(Failure(message=self.results.disk_error))
+            self.fail(LaneError(message=self.results.disk_error))
 
     def _found(self, lane: Hashable, evidence: Evidence) -> None:
         """A lane sends a finding when it is confirmed and, unless it is known, when reduced."""
@@ -113,7 +113,7 @@ class Session:
         except KeyboardInterrupt:
             pass
         except Exception as error:
-            self.fail(Failure.of(error))
+            self.fail(LaneError.of(error))
 
     def _finish(self, signals: Signals) -> int:
         failure, received = self.failure, signals.received
@@ -157,8 +157,8 @@ class Session:
             word for name, value in target.settings.items() for word in ("--set", f"{name}={value}")
         ]
         if options.cluster:
-            borrowed = self.backend.kind == "kubeconfig"
-            arguments += ["--cluster", str(self.backend.detail) if borrowed else options.cluster]
+            external = self.backend.kind == "kubeconfig"
+            arguments += ["--cluster", str(self.backend.detail) if external else options.cluster]
         return arguments + (["--strict"] if options.strict else [])
 
 
@@ -167,7 +167,7 @@ def report_no_start(
 ) -> int:
     """Report a subject that failed before its run could be planned, so that no old pass stays."""
     session = Session(options, target, target.features, [], display, **facts)
-    return session.conduct(lambda _: session.fail(Failure.of(error)))
+    return session.conduct(lambda _: session.fail(LaneError.of(error)))
 
 
 def _key(finding: Finding) -> tuple[str, str, str]:

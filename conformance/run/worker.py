@@ -11,30 +11,30 @@ from typing import Any
 import pytest
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from conformance.board import Board
 from conformance.cluster.apiserver import Cluster
 from conformance.cluster.backends import run_name
 from conformance.cluster.endpoint import Endpoint
-from conformance.excuses import Excuses
+from conformance.findings.waivers import Waivers
 from conformance.processes import scratch_folder
-from conformance.run.hosting import hosted
-from conformance.run.listening import Listener
-from conformance.run.messages import KEY, Failure, Job, Update
-from conformance.run.orders import Orders
-from conformance.search import Plan, search
+from conformance.run.cluster_setup import hosted
+from conformance.run.coordination import Coordination
+from conformance.run.messages import KEY, Job, LaneError, Update
+from conformance.run.progress import Listener
+from conformance.run.search import Plan, search
+from conformance.run.worker_channel import WorkerChannel
 from conformance.targets.loading import load_target
-from strategies import trace_file
+from strategies.steps import trace_file
 
 
 class Worker:
     """A pytest plugin."""
 
-    def __init__(self, job: Job, channel: Any, orders: Orders) -> None:
+    def __init__(self, job: Job, channel: Any, orders: WorkerChannel) -> None:
         self._job = job
         self._channel = channel
         self._orders = orders
         self._listener = Listener(self._send)
-        self._failure: Failure | None = None
+        self._failure: LaneError | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
@@ -60,7 +60,7 @@ class Worker:
             with ExitStack() as opened:
                 excuses = self._search(opened)
         except Exception as error:
-            self._failure = Failure.of(error)
+            self._failure = LaneError.of(error)
             return [self._failure.message]
         return [
             f"{each.invariant} is violated ({each.cause})"
@@ -68,7 +68,7 @@ class Worker:
             if not excuses.covers(each.invariant, each.cause)
         ]
 
-    def _search(self, opened: ExitStack) -> Excuses:
+    def _search(self, opened: ExitStack) -> Waivers:
         job = self._job
         target = load_target(job.target, job.variables)
         folder = Path(job.folder) if job.folder else opened.enter_context(scratch_folder())
@@ -81,7 +81,7 @@ class Worker:
             named = Endpoint("", cluster.endpoint.description, cluster.endpoint.version)
             self._send(Update(cluster=named))
         self._listener.cluster = cluster
-        excuses = Excuses(target.known_issues, target.waivers, job.strict, job.today)
+        excuses = Waivers(target.known_issues, target.waivers, job.strict, job.today)
         plan = Plan(
             run=run,
             features=job.features,
@@ -93,10 +93,10 @@ class Worker:
             excuse=excuses.covers,
             corpus=tuple(map(trace_file.loads, job.corpus)),
         )
-        board = opened.enter_context(self._orders.posted_on(Board(folder)))
+        coordination = opened.enter_context(self._orders.posted_on(Coordination(folder)))
         # What has been imported lives for ever, and need not be scanned at every collection.
         gc.freeze()
-        search(cluster.endpoint, target, plan, board, self._listener)
+        search(cluster.endpoint, target, plan, coordination, self._listener)
         return excuses
 
     def _send(self, update: Update) -> None:

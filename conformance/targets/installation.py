@@ -8,8 +8,8 @@ from conformance.targets.inventory import Inventory
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import Target
 from conformance.targets.variables import fill_all, used
-from reference_impl.client import Client
-from reference_impl.decode import Json
+from reference_impl.objects import Json
+from reference_impl.scheduler.client import Client
 
 # A new CRD is served within two seconds on an idle machine, and much later on a busy one.
 _SERVED_WITHIN = 60.0

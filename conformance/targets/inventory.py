@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from urllib.parse import quote
 
 from conformance.errors import HarnessError, SubjectError
-from reference_impl.client import MERGE_PATCH, Client, Reply
-from reference_impl.decode import Json
+from reference_impl.objects import Json
+from reference_impl.scheduler.client import MERGE_PATCH, Client, Reply
 
 
 class Inventory:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from conformance.cluster.binaries import fetch
+from conformance.cluster.versions import is_before
 from conformance.errors import InputError, unknown
-from conformance.releases import is_before
 from conformance.targets import launch, settings
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import File, Target, TargetFile

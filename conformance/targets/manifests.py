@@ -12,7 +12,7 @@ from conformance.targets.fields import ApiObject
 from conformance.targets.model import Target
 from conformance.targets.reading import locate, read_text, validated
 from conformance.targets.variables import fill
-from reference_impl.decode import Json
+from reference_impl.objects import Json
 
 MAX_MANIFEST_BYTES = 32 << 20
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -134,6 +134,66 @@ class Waiver(Section):
     expires: fields.Day | None = Field(default=None, description="The last day on which it holds.")
 
 
+class KnownIssue(Section):
+    """A bug of the subject's that is reported but does not fail the run, unless it is `--strict`.
+
+    It excuses a failure that contains the signature of its trace, and that goes away when the
+    signature's trigger is taken out.
+    """
+
+    trace: Filled | None = Field(default=None, description="The path of a trace that shows it.")
+    invariant: Filled | None = Field(
+        default=None,
+        description="The id of an invariant that it can break, or a list of ids. By default the "
+        "trace's.",
+    )
+    cause: Filled | None = Field(
+        default=None, description="In place of `trace`: a cause, as in a waiver."
+    )
+    reason: Filled = Field(description="What the bug is.")
+    link: str | None = Field(default=None, description="Where it is tracked.")
+    since: Filled | None = Field(default=None, description="The first release that has it.")
+    fixed_in: Filled | None = Field(default=None, description="The first release without it.")
+    expires: fields.Day | None = Field(default=None, description="The last day on which it holds.")
+
+    @model_validator(mode="after")
+    def _trace_or_cause(self) -> Self:
+        if not (self.trace or (self.invariant and self.cause)):
+            raise ValueError("trace is missing: name a finding's trace.json")
+        return self
+
+
+class ApiServer(Section):
+    """How to start the apiserver."""
+
+    version: Filled | None = Field(
+        default=None, description="Its release. By default it follows the subject's."
+    )
+    feature_gates: dict[str, bool] = Field(default={}, description="Feature gates to set.")
+    runtime_config: Texts = Field(default=(), description="API versions to turn on.")
+
+
+class Place(Section):
+    """Where an object says how much of a resource it asks for or offers."""
+
+    annotation: Filled | None = Field(default=None, description="The key of an annotation.")
+    label: Filled | None = Field(default=None, description="The key of a label.")
+    capacity: int | None = Field(default=None, description="For nodes: what every node offers.")
+
+
+class Resource(Section):
+    """A countable thing of your own, in whole numbers."""
+
+    name: Filled = Field(description="Its name in traces and reports.")
+    pod: Place = Field(description="Where a pod asks for it.")
+    node: Place = Field(description="Where a node offers it.")
+
+    @property
+    def key(self) -> str:
+        """Its name among a pod's requests. Any other target takes that for an extended resource."""
+        return f"schedcheck.dev/{self.name}"
+
+
 FileOrText = Annotated[
     File, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)
 ]
@@ -170,6 +230,12 @@ class TargetFile(Table):
     package: fields.DnsName | None = Field(
         default=None, description="A conda-forge package to fetch at `version`; see `${package}`."
     )
+    image: Filled | None = Field(default=None, description="A container image to run `command` in.")
+    rule: Filled | None = Field(
+        default=None, description="The path of a Python file that gives one constraint of your own."
+    )
+    resources: tuple[Resource, ...] = Field(default=(), description="Resources of your own.")
+    apiserver: ApiServer = Field(default=ApiServer(), description="How to start the apiserver.")
     env: fields.Environment = Field(default={}, description="Environment variables to set.")
     inherit_env: Texts = Field(default=(), description="Names of environment variables to pass on.")
     files: dict[fields.FileName, FileOrText] = Field(
@@ -214,9 +280,9 @@ class TargetFile(Table):
     )
     events: Events = Field(default=Events(), description="Which Events report evictions.")
     waivers: tuple[Waiver, ...] = Field(default=(), description="Findings that you accept.")
-    known_issues: tuple[Waiver, ...] = Field(
+    known_issues: tuple[KnownIssue, ...] = Field(
         default=(),
-        description="Like waivers, but `--strict` ignores them. Built-in targets use these.",
+        description="Bugs that are known. `--strict` ignores them. Built-in targets use these.",
     )
 
     @model_validator(mode="before")
@@ -255,7 +321,7 @@ class TargetFile(Table):
     def _known_invariants(cls, waivers: tuple[Waiver, ...]) -> tuple[Waiver, ...]:
         ids = [invariant.id for invariant in INVARIANTS]
         for waiver in waivers:
-            if waiver.invariant not in ids:
+            if waiver.invariant and waiver.invariant not in ids:
                 raise ValueError(unknown("invariant", waiver.invariant, ids))
         return waivers
 
@@ -282,6 +348,11 @@ class Target(TargetFile):
     values: Mapping[str, str] = {}
     home: Path = Path()
     flaw: str | None = None
+    # The built-in target that it is or extends, as `NAME[@VERSION]`, and that target's version.
+    upstream: str | None = None
+    upstream_version: str | None = None
+    # The target to take as the baseline if the user names none.
+    default_baseline: str | None = None
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """A target as it runs in one lane: its processes, and the objects that its pods need."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -15,8 +15,8 @@ from conformance.targets.launch import launch, programs
 from conformance.targets.model import Target
 from conformance.targets.network import Network
 from conformance.targets.variables import fill_all
-from reference_impl.client import Client
-from reference_impl.decode import Json
+from reference_impl.objects import Json
+from reference_impl.scheduler.client import Client
 
 _LOG_BYTES = 1 << 20
 
@@ -32,6 +32,8 @@ class Site:
     kubeconfig: Path
     proxy_port: int
     client: Client
+    # Gives the kubeconfig of a process of this name that is about to start.
+    admit: Callable[[str], Path] | None = None
 
 
 class Subject:
@@ -104,7 +106,7 @@ class Subject:
         account = self.target.service_account.replace("/", ":")
         return {"Impersonate-User": f"system:serviceaccount:{account}"}
 
-    def dress(self, pod: Json) -> Json:
+    def decorate_pod(self, pod: Json) -> Json:
         """The pod with what the target adds to its own pods, whose companions now exist."""
         target, metadata = self.target, pod["metadata"]
         scheduler = pod["spec"].get("schedulerName", "default-scheduler")

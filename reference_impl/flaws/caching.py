@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from reference_impl.cache import Cache
-from reference_impl.decode import Json
 from reference_impl.flaws.flaw import BLACK_BOX, BOTH, COMPONENT, Flaw, Parts
-from reference_impl.handlers import Handlers
-from reference_impl.objects import Pod, Uid
+from reference_impl.objects import Json, Pod, Uid
+from reference_impl.scheduler.handlers import Handlers
 
 
 class ForgetKeepsNode(Cache):

@@ -3,9 +3,9 @@
 from threading import Event
 
 from reference_impl.cache import Cache
+from reference_impl.constraints.requests import amounts
 from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import Pod
-from reference_impl.requests import amounts
 
 
 class PanicsOnOvercommit(Cache):

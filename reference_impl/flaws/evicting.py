@@ -2,11 +2,10 @@
 
 import re
 
-from reference_impl.decode import Json
 from reference_impl.eviction import Announce, Cancel, Effect, Evictor
 from reference_impl.flaws.flaw import BOTH, COMPONENT, Flaw, Parts
-from reference_impl.objects import Pod, Uid
-from reference_impl.writes import Writes
+from reference_impl.objects import Json, Pod, Uid
+from reference_impl.scheduler.writes import Writes
 
 
 class EventBeforeEviction(Evictor):

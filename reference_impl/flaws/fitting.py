@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reference_impl.fit import Blocker, Fit, Obstacle
+from reference_impl.constraints.fit import Blocker, Fit, Obstacle
+from reference_impl.constraints.requests import Amounts
 from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import HostPort, Node, Pod, PodSpec, Spread, World
-from reference_impl.requests import Amounts
 
 
 class IgnoresPodCount(Fit):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reference_impl.cache import Cache
+from reference_impl.constraints.fit import Fit
 from reference_impl.eviction import Evictor
-from reference_impl.fit import Fit
-from reference_impl.handlers import Handlers
 from reference_impl.preemption import Preemption
 from reference_impl.scheduler.core import Scheduler
+from reference_impl.scheduler.handlers import Handlers
 from reference_impl.scheduler.view import View
-from reference_impl.writes import Writes
+from reference_impl.scheduler.writes import Writes
 
 Level = Literal["black-box", "component"]
 BLACK_BOX: tuple[Level, ...] = ("black-box",)

@@ -4,12 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_impl.decode import Json
 from reference_impl.flaws.flaw import BLACK_BOX, BOTH, Flaw, Parts
-from reference_impl.objects import Node, Pod, World
+from reference_impl.objects import Json, Node, Pod, World
 from reference_impl.preemption import Cost, Preemption
 from reference_impl.scheduler.core import Scheduler
-from reference_impl.writes import Writes
+from reference_impl.scheduler.writes import Writes
 
 
 class PatchesVictimWithPreemptor(Writes):

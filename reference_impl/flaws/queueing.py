@@ -1,8 +1,8 @@
 """Flaws in which pods are tried, and when."""
 
-from reference_impl.client import Reply
 from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import Pod
+from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Call, Purpose
 from reference_impl.scheduler.store import Change

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from reference_impl.client import Reply
 from reference_impl.eviction import Announce, Effect, Evictor, Start
 from reference_impl.objects import Node, Pod, Uid, World
 from reference_impl.preemption import Choice, Preemption
+from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.outbox import Call, Outbox, Purpose
 from reference_impl.scheduler.store import Change
 from reference_impl.scheduler.view import View
-from reference_impl.writes import VICTIM_MARK, Writes
+from reference_impl.scheduler.writes import VICTIM_MARK, Writes
 
 # How long a report that a pod fits nowhere lets a call go first. Whoever reads the report can then
 # take it that the decisions before it have arrived.

@@ -4,8 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from reference_impl.client import Client
-from reference_impl.decode import Json
+from reference_impl.objects import Json
+from reference_impl.scheduler.client import Client
 
 PAUSE = 0.05
 

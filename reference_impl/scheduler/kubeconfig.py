@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from reference_impl.client import Client
-from reference_impl.decode import Json
+from reference_impl.objects import Json
+from reference_impl.scheduler.client import Client
 
 
 class KubeconfigError(ValueError):

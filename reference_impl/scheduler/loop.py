@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, NoReturn
 
-from reference_impl.client import Client, Reply
+from reference_impl.scheduler.client import Client, Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.informer import Informer
 from reference_impl.scheduler.outbox import Call

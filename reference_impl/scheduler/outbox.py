@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from reference_impl.client import Reply
 from reference_impl.objects import Uid
-from reference_impl.writes import Request
+from reference_impl.scheduler.client import Reply
+from reference_impl.scheduler.writes import Request
 
 FIRST_RETRY = 0.05
 LONGEST_RETRY = 0.5

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reference_impl.decode import Json
+from reference_impl.objects import Json
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,16 @@
 
 from dataclasses import replace
 
-from reference_impl import decode
-from reference_impl.handlers import Handlers
-from reference_impl.objects import Budget, Labels, Pod, Uid, World
+from reference_impl.objects import (
+    Budget,
+    Namespace,
+    Pod,
+    Uid,
+    World,
+    decode_budget,
+    decode_pod,
+)
+from reference_impl.scheduler.handlers import Handlers
 from reference_impl.scheduler.store import Change
 
 
@@ -23,7 +30,7 @@ class View:
         self.versions: dict[Uid, str] = {}
         self.awake: set[Uid] = set()
         self._budgets: dict[tuple[str, str], Budget] = {}
-        self._namespaces: dict[str, Labels] = {}
+        self._namespaces: dict[str, Namespace] = {}
 
     def world(self) -> World:
         """In a stable order, so that a decision made again comes out the same.
@@ -35,8 +42,7 @@ class View:
         return World(
             tuple(sorted(cached.nodes, key=lambda node: node.name)),
             tuple(sorted(pods, key=lambda pod: (pod.terminating, pod.namespace, pod.name))),
-            tuple(self._budgets.values()),
-            self._namespaces,
+            (*self._budgets.values(), *self._namespaces.values()),
         )
 
     def next_awake(self) -> Pod | None:
@@ -72,7 +78,7 @@ class View:
             del self.versions[uid]
             self._dequeue(uid)
         if change.new:
-            pod = decode.pod(change.new)
+            pod = decode_pod(change.new)
             self.versions[pod.uid] = change.new["metadata"]["resourceVersion"]
             self._track(pod)
         if self.affects_others(before, self._known(new)):
@@ -96,7 +102,7 @@ class View:
         self.wake_all()
 
     def budget_changed(self, change: Change) -> None:
-        budget = decode.budget(change.new or change.old or {})
+        budget = decode_budget(change.new or change.old or {})
         self._budgets[budget.namespace, budget.name] = budget
         if change.new is None:
             del self._budgets[budget.namespace, budget.name]
@@ -104,7 +110,7 @@ class View:
 
     def namespace_changed(self, change: Change) -> None:
         meta = (change.new or change.old or {})["metadata"]
-        self._namespaces[meta["name"]] = meta.get("labels", {})
+        self._namespaces[meta["name"]] = Namespace(meta["name"], meta.get("labels", {}))
         if change.new is None:
             del self._namespaces[meta["name"]]
         if any(pod.namespace == meta["name"] for pod in self.cache.world().pods):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from conformance.board import Board
+from conformance.run.coordination import Coordination
 from reports import Report, read_report
 
 _PROGRESS = re.compile(r"([\d,]+) steps in ([\d,.]+) s")
@@ -72,7 +72,7 @@ def measure(
                 samples.append(_sample(run, Path(scratch), time.monotonic() - began))
             if enough():
                 for folder in Path(scratch).glob("schedcheck-*"):
-                    Board(folder).stop()
+                    Coordination(folder).stop()
             time.sleep(5)
         listener.join()
     return Measured(read_report(out), samples, progress)

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from conformance.cli import app
-from conformance.excuses import Excuses
+from conformance.findings.waivers import Waivers
 from conformance.targets.loading import load_target
 
 ROOT = Path(__file__).parents[2]
@@ -60,7 +60,7 @@ def test_the_example_waiver_is_one_that_a_target_file_takes(tmp_path):
     file = tmp_path / "acme.toml"
     file.write_text(f'name = "acme"\ncommand = ["true", "${{kubeconfig}}"]\n{waiver}')
     waivers = load_target(str(file)).waivers
-    excuses = Excuses(waivers=waivers, today=waivers[0].expires)
+    excuses = Waivers(waivers=waivers, today=waivers[0].expires)
     assert excuses.covers("forget-reverts", "put-back/update")
 
 

@@ -17,14 +17,14 @@ from statistics import median
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from conformance.board import Board
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
-from conformance.excuses import Excuses
+from conformance.findings.waivers import Waivers
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
-from conformance.search import Plan, search
+from conformance.run.coordination import Coordination
+from conformance.run.search import Plan, search
 from conformance.targets.loading import load_target
 from reference_impl.flaws import FLAWS, Flaw
 from reports.model import Evidence, Finding, Level, Stats
@@ -116,10 +116,10 @@ class Keeper:
         (self.folder / f"{key.hexdigest()[:12]}.json").write_text(evidence.model_dump_json())
 
 
-def excuses_for(flaw: Flaw) -> Excuses:
+def excuses_for(flaw: Flaw) -> Waivers:
     """A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it."""
     issues = load_target("kube-scheduler").known_issues
-    return Excuses([each for each in issues if each.cause != SHARED_CAUSES.get(flaw.name)])
+    return Waivers([each for each in issues if each.cause != SHARED_CAUSES.get(flaw.name)])
 
 
 def hunt(
@@ -147,7 +147,7 @@ def hunt(
                         endpoint,
                         target,
                         replace(plan, seed=1000 * seed + lane),
-                        Board(shared),
+                        Coordination(shared),
                         Keeper(out),
                     ),
                     daemon=True,

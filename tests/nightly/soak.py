@@ -13,7 +13,7 @@ TOLERANCE = 0.25
 def figures(run: Measured, start: float, end: float) -> dict[str, float]:
     samples = [each for each in run.samples if start <= each.at <= end]
     (began, before), (ended, after) = (
-        min(run.progress, key=lambda line: abs(line[0] - moment)) for moment in (start, end)
+        min(run.progress, key=lambda line: abs(line[0] - snapshot)) for snapshot in (start, end)
     )
     return {
         "memory, MB": mean(each.memory for each in samples) / 1e6,

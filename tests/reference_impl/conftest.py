@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from reference_impl.client import Client
+from reference_impl.scheduler.client import Client
 from tests.reference_impl.builders import raw_node, raw_pod
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reference_impl.fit import FIT
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Budget, Selector, Taint, World
 from reference_impl.preemption import PREEMPTION
 from tests.reference_impl.builders import catches, node, pod

@@ -26,11 +26,11 @@ def contains(whole, part):
 @pytest.mark.parametrize("name", VERDICTS)
 def test_a_saved_history_gets_the_verdict_that_it_got(name):
     result = judge(history_file.loads(json.dumps(HISTORIES[name])))
-    breach = result.breach
+    failure = result.failure
     assert {
-        "invariant": breach and breach.invariant,
-        "cause": breach and breach.violation.cause,
-        "position": breach and breach.violation.position,
+        "invariant": failure and failure.invariant,
+        "cause": failure and failure.violation.cause,
+        "position": failure and failure.violation.position,
         "exercised": sorted(result.exercised),
     } == VERDICTS[name]
 

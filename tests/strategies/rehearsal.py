@@ -7,17 +7,16 @@ from collections import Counter
 from dataclasses import replace
 from itertools import count
 
-from conformance.examples import Batch
+from conformance.machines.hypothesis_runner import Batch
 from conformance.machines.scheduler import SCHEDULER
-from reference_impl.fit import FIT
-from reference_impl.objects import World
+from reference_impl.constraints.fit import FIT
 from reference_impl.preemption import PREEMPTION
 from strategies import cells, situations
-from strategies.director import Hold
 from strategies.steps import (
-    NAMESPACES,
+    INITIAL,
     OWN,
     DelayWatch,
+    Hold,
     Intercept,
     Release,
     Relist,
@@ -52,7 +51,7 @@ class Rehearsal:
 
     def begin(self):
         self.examples.append([])
-        self._world = World(namespaces=NAMESPACES)
+        self._world = INITIAL
         self._armed, self._holds, self._delayed = set(), [], set()
 
     def world(self):
@@ -78,7 +77,7 @@ class Rehearsal:
 
     def _fault(self, step):
         match step:
-            case Intercept(write=write, fate="hold"):
+            case Intercept(write=write, outcome="hold"):
                 self._armed.add(write)
             case Release(write=write):
                 self._holds = [each for each in self._holds if each.write != write]

@@ -6,10 +6,9 @@ from itertools import pairwise, takewhile
 
 import pytest
 
-from reference_impl.fit import FIT, Blocker
-from reference_impl.objects import World
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.constraints.requests import requests
 from reference_impl.preemption import PREEMPTION
-from reference_impl.requests import requests
 from strategies import aiming, cells, constraints, shapes, situations
 from strategies.blockades import blockade
 from strategies.close_calls import close_call
@@ -20,7 +19,7 @@ from strategies.director import Director
 from strategies.features import Feature
 from strategies.puzzles import puzzle
 from strategies.reliefs import Plight
-from strategies.steps import NAMESPACES, UpdateNode
+from strategies.steps import INITIAL, UpdateNode
 from tests.strategies.rehearsal import Rehearsal
 
 EVERYTHING = frozenset(Feature)
@@ -30,7 +29,7 @@ def scenes(count, features=EVERYTHING):
     seen = Counter()
     for seed in range(count):
         director = Director(Dice(seed), features, None, seen)
-        world = World(namespaces=NAMESPACES)
+        world = INITIAL
         for _ in range(1 + seed % 3):
             world = director.add_node(world, plain=True).applied(world)
         yield director, world

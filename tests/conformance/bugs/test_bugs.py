@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from conformance.drivers.driver import Setting
 from conformance.errors import HarnessError
-from conformance.excuses import Excuses
-from conformance.inquest import TRIES, Inquest
-from conformance.lane import open_lane
-from conformance.machines.base import Setting
+from conformance.findings.triage import TRIES, Triage
+from conformance.findings.waivers import Waivers
+from conformance.lane.lane import open_lane
 from conformance.machines.scheduler import SCHEDULER
 from conformance.targets.loading import load_target
-from strategies import trace_file
+from strategies.steps import trace_file
 from tests.conformance.bugs.record import BUGS
 
 KNOWN = sorted((Path(__file__).parent / "known").glob("*.json"))
@@ -37,12 +37,12 @@ def first_breach(endpoint, spec, file, tries):
     with open_lane(endpoint) as lane:
         setting = Setting(lane, target, target.features)
         with closing(SCHEDULER.driver(setting)) as driver:
-            inquest = Inquest(setting, SCHEDULER, driver)
+            triage = Triage(setting, SCHEDULER, driver)
             verdicts = []
             for _ in range(2 * TRIES):
                 # On a starved machine a deadline gives no verdict.
                 with suppress(HarnessError):
-                    verdicts.append(inquest.run(read(file).steps, fresh=False).breach)
+                    verdicts.append(triage.run(read(file).steps, fresh=False).failure)
                 if any(verdicts) or len(verdicts) == tries:
                     return verdicts[-1] and verdicts[-1].key
             raise AssertionError(f"no verdict on {file.name}")
@@ -88,12 +88,12 @@ def test_every_known_cause_has_a_trace():
     shown = {
         issue.cause
         for issue in issues
-        if any(Excuses([issue]).covers(*expected(file)) for file in KNOWN)
+        if any(Waivers([issue]).covers(*expected(file)) for file in KNOWN)
     }
     assert shown == {issue.cause for issue in issues}
 
 
 def test_a_bug_that_the_default_release_lacks_is_no_known_issue():
-    excuses = Excuses(load_target("kube-scheduler").known_issues)
+    excuses = Waivers(load_target("kube-scheduler").known_issues)
     excused = {bug.name for bug in BUGS for key in bug.keys if excuses.covers(*key)}
     assert excused == {"135325", "134157"}

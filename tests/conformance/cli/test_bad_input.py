@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from conformance.cli import main
-from strategies.trace_file import MAX_BYTES
+from strategies.steps.trace_file import MAX_BYTES
 
 FILES = {
     "plain.toml": 'name = "acme"\ncommand = ["true"]\n',

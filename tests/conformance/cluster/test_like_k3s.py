@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.cluster.local import STORE_SOCKET, local_cluster, local_programs
-from reference_impl.client import MERGE_PATCH
+from reference_impl.scheduler.client import MERGE_PATCH
 
 FINALIZER = "wrangler.cattle.io/node"
 SQLITE = (

@@ -9,7 +9,7 @@ from conformance.cluster.apiserver import DEFAULT_VERSION, unready
 from conformance.cluster.backends import Backend, open_cluster
 from conformance.cluster.local import local_cluster, local_programs
 from conformance.errors import HarnessError, InputError
-from reference_impl.client import Client
+from reference_impl.scheduler.client import Client
 
 
 def test_it_is_ready_and_says_what_it_is(endpoint):

@@ -33,27 +33,30 @@ class TestNoOvercommit:
     )
     def test_one_millicore_more_fails(self, foreign, steps, overlooked):
         script = Script().node().pod("a", "3", on="n1", foreign=foreign).do(*steps)
-        assert script.pod("b", "1001m").bind("b").breach == (
+        assert script.pod("b", "1001m").bind("b").failure == (
             "no-overcommit",
             f"resources/{overlooked}",
         )
 
     def test_a_held_bind_takes_room(self):
         script = Script().node().pod("a", "3").hold(Bind("a", "n1")).pod("b", "3").bind("b")
-        assert script.breach == ("no-overcommit", "resources/assumed-pod")
+        assert script.failure == ("no-overcommit", "resources/assumed-pod")
 
     def test_two_binds_at_one_moment_do_not_excuse_each_other(self):
         script = Script().node().pod("a", "3").pod("b", "3")
         script.pace = 0.001
-        assert script.bind("a").bind("b").breach == ("no-overcommit", "resources/bound-pod")
+        assert script.bind("a").bind("b").failure == ("no-overcommit", "resources/bound-pod")
 
     def test_pods_still_count_when_their_node_returns(self):
         script = Script().node().pod("a", "3", on="n1").do(DeleteNode("n1")).node()
-        assert script.pod("b", "3").bind("b").breach == ("no-overcommit", "resources/node-returned")
+        assert script.pod("b", "3").bind("b").failure == (
+            "no-overcommit",
+            "resources/node-returned",
+        )
 
     def test_a_new_process_knows_all_that_was_stored(self):
         script = Script().node().pod("b", "3").lag("pods").pod("a", "3", on="n1")
-        assert script.record(Restarted()).bind("b").breach[0] == "no-overcommit"
+        assert script.record(Restarted()).bind("b").failure[0] == "no-overcommit"
 
     def test_a_finished_pod_takes_no_room(self):
         script = Script().node().pod("a", "3", on="n1").do(SetPhase("a", "Failed"))
@@ -69,13 +72,13 @@ class TestNoOvercommit:
 
     def test_race_a_bind_that_was_applied_but_failed_is_not_yet_seen(self):
         script = Script().node().pod("a", "3").pod("b", "3").lag("pods")
-        script.bind("a", "n1", 500, applied=True, fate="apply-then-fail")
+        script.bind("a", "n1", 500, applied=True, outcome="apply-then-fail")
         assert script.bind("b").holds("no-overcommit")
 
     def test_such_a_bind_counts_once_it_is_seen(self):
         script = Script().node().pod("a", "3")
-        script.bind("a", "n1", 500, applied=True, fate="apply-then-fail").barrier()
-        assert script.pod("b", "3").bind("b").breach[0] == "no-overcommit"
+        script.bind("a", "n1", 500, applied=True, outcome="apply-then-fail").barrier()
+        assert script.pod("b", "3").bind("b").failure[0] == "no-overcommit"
 
     def test_race_a_foreign_pod_lands_while_the_bind_is_held(self):
         script = Script().node().pod("a", "3").hold(Bind("a", "n1"))
@@ -83,12 +86,12 @@ class TestNoOvercommit:
         assert script.holds("no-overcommit")
 
     def test_race_a_bind_is_retried_without_a_new_decision(self):
-        script = Script().node().pod("a", "3").bind("a", "n1", 500, fate="fail")
+        script = Script().node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
         assert script.pod("b", "3", on="n1", foreign=True).bind("a").holds("no-overcommit")
 
     def test_race_a_relist_shows_the_pod_before_its_neighbour(self):
         script = Script().node().lag("pods").pod("z", "3", on="n1").pod("a", "3").relist("pods")
-        assert script.bind("a").breach is None
+        assert script.bind("a").failure is None
 
 
 class TestConstraintsHold:
@@ -109,19 +112,19 @@ class TestConstraintsHold:
         def history(script):
             return script.do(change).pod("a", node_selector={"disk": "ssd"}).bind("a")
 
-        assert history(Script().node(labels={"disk": "ssd"})).breach == ("constraints-hold", cause)
+        assert history(Script().node(labels={"disk": "ssd"})).failure == ("constraints-hold", cause)
         assert history(Script().node(labels={"disk": "ssd"}).lag("nodes")).holds("constraints-hold")
 
     def test_a_placed_pods_anti_affinity_counts(self):
         script = Script().node().pod("a", on="n1", anti_affinity=BESIDE_WEB)
-        assert script.pod("b", labels=WEB).bind("b").breach == ("constraints-hold", "repelled")
+        assert script.pod("b", labels=WEB).bind("b").failure == ("constraints-hold", "repelled")
 
     def test_a_port_that_two_pods_once_shared_has_its_own_cause(self):
         def pod(name, node=None):
             return CreatePod(name, PodSpec((Container(host_ports=(HostPort(80),)),)), node=node)
 
         def cause(*steps):
-            return Script().node().do(*steps, pod("c")).bind("c").breach[1]
+            return Script().node().do(*steps, pod("c")).bind("c").failure[1]
 
         assert cause(pod("a", "n1"), pod("b", "n1"), DeletePod("b")) == "host-port/once-shared"
         assert cause(pod("b", "n1"), DeletePod("b"), pod("a", "n1")) == "host-port"
@@ -130,7 +133,7 @@ class TestConstraintsHold:
         teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
         terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
         script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=terms).bind("b")
-        assert script.breach == ("constraints-hold", "negative-namespace-selector")
+        assert script.failure == ("constraints-hold", "negative-namespace-selector")
 
     def test_it_has_that_cause_even_if_the_bind_outran_the_harness(self):
         teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
@@ -139,15 +142,15 @@ class TestConstraintsHold:
         entries = script.hold(Bind("a", "n1")).history.entries
         entries.append(entries.pop(-3))
         assert isinstance(entries[-1], Stored)
-        assert script.breach == ("constraints-hold", "negative-namespace-selector")
+        assert script.failure == ("constraints-hold", "negative-namespace-selector")
 
     def test_such_a_selector_is_not_blamed_for_what_it_has_no_part_in(self):
         teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
         terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
         no_peer = Script().node().pod("a", on="n1").pod("b", affinity=terms).bind("b")
-        assert no_peer.breach == ("constraints-hold", "pod-affinity")
+        assert no_peer.failure == ("constraints-hold", "pod-affinity")
         cordoned = Script().node(cordoned=True).pod("a", on="n1", labels=WEB)
-        assert cordoned.pod("b", affinity=terms).bind("b").breach == ("constraints-hold", "cordon")
+        assert cordoned.pod("b", affinity=terms).bind("b").failure == ("constraints-hold", "cordon")
 
     def test_race_the_decision_came_just_before_the_barrier(self):
         script = Script().node().pod("a")
@@ -161,7 +164,7 @@ class TestConstraintsHold:
 
     def test_a_later_bind_is_no_excuse(self):
         script = Script().node().pod("a", labels=WEB).pod("b", affinity=BESIDE_WEB)
-        assert script.bind("b").bind("a").breach == ("constraints-hold", "pod-affinity")
+        assert script.bind("b").bind("a").failure == ("constraints-hold", "pod-affinity")
 
     def test_race_an_assumed_pod_keeps_its_old_labels(self):
         script = Script().node().pod("a", labels=WEB).hold(Bind("a", "n1"))
@@ -175,23 +178,23 @@ class TestBindsOwnPods:
 
     def test_a_foreign_pod_fails(self):
         script = Script().node().pod("a", foreign=True).bind("a")
-        assert script.breach == ("binds-own-pods", "foreign-pod")
+        assert script.failure == ("binds-own-pods", "foreign-pod")
 
     def test_a_gated_pod_fails(self):
         script = Script().node().pod("a", gates=("wait",)).bind("a", "n1", 409)
-        assert script.breach == ("binds-own-pods", "gated-pod")
+        assert script.failure == ("binds-own-pods", "gated-pod")
 
     def test_a_bound_pod_fails(self):
         script = Script().node().node("n2").pod("a", on="n1").bind("a", "n2", 409)
-        assert script.breach == ("binds-own-pods", "bound-pod")
+        assert script.failure == ("binds-own-pods", "bound-pod")
 
     def test_two_nodes_at_once_fail(self):
         script = Script().node().node("n2").pod("a").hold(Bind("a", "n1")).bind("a", "n2")
-        assert script.breach == ("binds-own-pods", "two-nodes")
+        assert script.failure == ("binds-own-pods", "two-nodes")
 
     def test_race_another_node_after_a_reply_was_lost(self):
         script = Script().node().node("n2").pod("a").lag("pods")
-        script.bind("a", "n1", 500, applied=True, fate="apply-then-fail").bind("a", "n2", 409)
+        script.bind("a", "n1", 500, applied=True, outcome="apply-then-fail").bind("a", "n2", 409)
         assert script.holds("binds-own-pods")
 
     def test_race_a_name_is_reused_while_its_bind_is_held(self):

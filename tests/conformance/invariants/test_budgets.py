@@ -69,6 +69,6 @@ def test_an_early_event_hides_nothing_that_follows_it(status, broken):
         Arrived(2, Removal("p1")),
         Answered(2, status, applied=status == 200),
     ]
-    judgement = judge(History(entries, "evictor", frozenset(Feature)))
-    assert judgement.breach.invariant == broken
-    assert "budgets-hold" in judgement.exercised
+    result = judge(History(entries, "evictor", frozenset(Feature)))
+    assert result.failure.invariant == broken
+    assert "budgets-hold" in result.exercised

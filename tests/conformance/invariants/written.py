@@ -16,9 +16,10 @@ from conformance.history.entries import (
     Waited,
 )
 from conformance.invariants.catalogue import judge
-from reference_impl.objects import Container, PodSpec, World
+from reference_impl.objects import Container, PodSpec
+from reference_impl.objects.kinds import kind_named
 from strategies.features import Feature
-from strategies.steps import NAMESPACES, AddNode, Change, CreatePod, DeletePod, PlacePod
+from strategies.steps import INITIAL, AddNode, Change, CreatePod, DeletePod, PlacePod
 
 WATCHES = {"pods": "pod", "nodes": "node", "budgets": "budget"}
 
@@ -28,7 +29,7 @@ class Script:
 
     def __init__(self, *without):
         self.history = History(features=frozenset(Feature) - set(without))
-        self.world = World(namespaces=NAMESPACES)
+        self.world = INITIAL
         self.pace = 1.0
         self._now = 0.0
         self._numbers = count(1)
@@ -79,13 +80,13 @@ class Script:
         self._calls[call] = next(self._numbers)
         return self.record(Arrived(self._calls[call], call, held))
 
-    def answer(self, call, status=200, applied=None, fate="pass", message="", **changes):
+    def answer(self, call, status=200, applied=None, outcome="pass", message="", **changes):
         """`changes` are what an accepted status write does to its pod, beyond what it says."""
         applied = status < 300 if applied is None else applied
         if applied:
             self._apply(call, changes)
         version = self._stored["pods"] if applied else None
-        return self.record(Answered(self._calls[call], status, applied, fate, message, version))
+        return self.record(Answered(self._calls[call], status, applied, outcome, message, version))
 
     def call(self, call, *answer, **more):
         return self.hold(call, held=False).answer(call, *answer, **more)
@@ -102,15 +103,15 @@ class Script:
         return self.barrier().record(Waited(5.0, expired=True))
 
     @property
-    def breach(self):
-        breach = judge(self.history).breach
-        return breach and breach.key
+    def failure(self):
+        failure = judge(self.history).failure
+        return failure and failure.key
 
     def holds(self, invariant):
         """The invariant was exercised, and nothing was violated."""
-        judgement = judge(self.history)
-        assert judgement.breach is None, judgement.breach.key
-        return invariant in judgement.exercised
+        result = judge(self.history)
+        assert result.failure is None, result.failure.key
+        return invariant in result.exercised
 
     def _apply(self, call, changes):
         if isinstance(call, Bind):
@@ -134,7 +135,7 @@ class Script:
             for name in sorted(old.keys() | new.keys()):
                 if old.get(name) != new.get(name):
                     self._store(watch, {field: new.get(name) or old[name]}, name not in new)
-            world = replace(world, **{watch: tuple(new.values())})
+            world = world.having(kind_named(watch).type, new.values())
         self.world = world
 
     def _store(self, watch, stored, deleted):

@@ -10,9 +10,9 @@ from threading import Lock
 
 from conformance import serve
 from conformance.adapters.reference import ReferenceCache, ReferenceEvictor
-from reference_impl import decode
 from reference_impl.cache import Cache
 from reference_impl.flaws import Parts
+from reference_impl.objects import decode_pod
 from reference_impl.scheduler.kubeconfig import connect
 
 
@@ -67,7 +67,7 @@ class Rereading(ReferenceCache):
             reply = self.client.request(
                 "GET", f"/api/v1/namespaces/{known.namespace}/pods/{known.name}"
             )
-            fresh = decode.pod(reply.body) if reply.ok else None
+            fresh = decode_pod(reply.body) if reply.ok else None
             charged = fresh and fresh.uid == known.uid and fresh.charged
             self._cache._assumed.discard(known.uid)
             self._cache.set_pod(replace(known, node=fresh.node if charged else None))

@@ -8,28 +8,17 @@ from pathlib import Path
 import pytest
 
 from conformance.adapters.client import Adapter
-from conformance.board import Board
+from conformance.drivers.driver import Setting
 from conformance.errors import InputError, SubjectError
+from conformance.findings.triage import Triage
 from conformance.history.component import EvictReturned, Informed
 from conformance.history.entries import Answered
-from conformance.inquest import Inquest
-from conformance.lane import open_lane
-from conformance.machines.base import Setting
+from conformance.lane.lane import open_lane
 from conformance.machines.catalogue import machines_for
-from conformance.search import Plan, search
+from conformance.run.coordination import Coordination
+from conformance.run.search import Plan, search
 from conformance.targets.loading import load_target
 from reference_impl.objects import Container, PodSpec, Selector
-from strategies.component_steps import (
-    Assume,
-    BindAssumed,
-    Deliver,
-    Evict,
-    Forget,
-    Preempt,
-    Resync,
-    SetLimits,
-    Shutdown,
-)
 from strategies.steps import (
     AddNode,
     CreatePod,
@@ -44,6 +33,17 @@ from strategies.steps import (
     SetBudget,
     SetPhase,
     UpdatePod,
+)
+from strategies.steps.component import (
+    Assume,
+    BindAssumed,
+    Deliver,
+    Evict,
+    Forget,
+    Preempt,
+    Resync,
+    SetLimits,
+    Shutdown,
 )
 
 HERE = Path(__file__).parent
@@ -84,7 +84,7 @@ def run(lane, target, name, steps):
     machine = next(each for each in machines_for(target, "component") if each.name == name)
     setting = Setting(lane, target, target.features)
     with closing(machine.driver(setting)) as driver:
-        return Inquest(setting, machine, driver).run(steps, fresh=False)
+        return Triage(setting, machine, driver).run(steps, fresh=False)
 
 
 class Listener:
@@ -101,7 +101,7 @@ class Listener:
 def searched(endpoint, target, name, folder, examples):
     listener = Listener()
     plan = Plan(target.features, 1, math.inf, machines=(name,), examples=examples, fail_fast=True)
-    search(endpoint, target, plan, Board(folder), listener)
+    search(endpoint, target, plan, Coordination(folder), listener)
     return listener
 
 
@@ -155,10 +155,12 @@ TRACES = {
 def test_a_trace_tells_a_flaw_from_the_reference(lane, flaw):
     machine, invariant, steps = TRACES[flaw]
     correct = run(lane, load_target("reference"), machine, steps)
-    assert correct.breach is None
+    assert correct.failure is None
     assert correct.history.steps() == steps
     assert invariant in correct.exercised
-    assert run(lane, load_target(f"reference+{flaw}"), machine, steps).breach.invariant == invariant
+    assert (
+        run(lane, load_target(f"reference+{flaw}"), machine, steps).failure.invariant == invariant
+    )
 
 
 def test_an_informer_delivers_late_merges_and_repeats(lane):
@@ -181,14 +183,12 @@ def test_an_informer_delivers_late_merges_and_repeats(lane):
 def test_a_name_that_is_reused_in_another_namespace_is_another_key(lane):
     moved = pod("p", node="n", namespace="other")
     steps = [*RESIDENTS[:2], DelayWatch("pods"), DeletePod("p"), moved, Relist("pods")]
-    judgement = run(lane, load_target("reference"), "cache", steps)
+    result = run(lane, load_target("reference"), "cache", steps)
     told = [
-        (each.change, each.pod.namespace)
-        for _, each in judgement.history.each(Informed)
-        if each.pod
+        (each.change, each.pod.namespace) for _, each in result.history.each(Informed) if each.pod
     ]
     assert told == [("add", "default"), ("add", "other"), ("delete", "default")]
-    assert judgement.breach is None and "matches-apiserver" in judgement.exercised
+    assert result.failure is None and "matches-apiserver" in result.exercised
 
 
 @pytest.mark.parametrize(
@@ -251,12 +251,12 @@ def test_a_cache_that_is_correct_in_another_way_passes(endpoint, tmp_path, other
 def test_an_evictor_may_queue_its_calls_behind_a_held_one(lane, other):
     target = other("one-at-a-time", ["eviction-limits"])
     steps = [SetLimits(total=2), *HELD, Evict("q"), UpdatePod("q"), Release("removal")]
-    judgement = run(lane, target, "eviction", steps)
-    assert judgement.breach is None and "limits-hold" in judgement.exercised
-    assert {each.pod for _, each in judgement.history.each(EvictReturned)} == {"p", "q"}
-    judgement = run(lane, target, "eviction", [*HELD, Evict("q"), Shutdown()])
-    assert judgement.breach is None
-    assert [each.status for _, each in judgement.history.each(Answered)] == [0]
+    result = run(lane, target, "eviction", steps)
+    assert result.failure is None and "limits-hold" in result.exercised
+    assert {each.pod for _, each in result.history.each(EvictReturned)} == {"p", "q"}
+    result = run(lane, target, "eviction", [*HELD, Evict("q"), Shutdown()])
+    assert result.failure is None
+    assert [each.status for _, each in result.history.each(Answered)] == [0]
 
 
 def test_an_evictor_that_never_evicts_gets_no_verdict(lane, other):
@@ -270,10 +270,10 @@ def test_an_evictor_that_never_evicts_gets_no_verdict(lane, other):
 )
 def test_an_adapter_that_dies_is_a_finding_with_its_stderr(lane, other, name, cause, words):
     target = other(name, timing="barrier = 2" if name == "hanging" else "")
-    judgement = run(lane, target, "cache", [*ASSUMED, Forget("p")])
-    assert judgement.breach.key == ("stays-alive", cause)
-    assert judgement.history.steps() == ASSUMED
-    observed = judgement.breach.violation.observed
+    result = run(lane, target, "cache", [*ASSUMED, Forget("p")])
+    assert result.failure.key == ("stays-alive", cause)
+    assert result.history.steps() == ASSUMED
+    observed = result.failure.violation.observed
     assert words in observed and "about to break" in observed
 
 

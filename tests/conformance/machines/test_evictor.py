@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from conformance.board import Board
 from conformance.errors import SubjectError
-from conformance.search import Plan, replay, search
+from conformance.run.coordination import Coordination
+from conformance.run.search import Plan, replay, search
 from conformance.targets.loading import load_target
-from strategies import trace_file
-from strategies.evictor_steps import PLAIN_EVICTION
-from strategies.trace import Trace
+from strategies.steps import trace_file
+from strategies.steps.evictor import PLAIN_EVICTION
+from strategies.steps.trace import Trace
 
 ONESHOT = str(Path(__file__).parents[1] / "targets" / "samples" / "oneshot.toml")
 
@@ -18,28 +18,28 @@ ONESHOT = str(Path(__file__).parents[1] / "targets" / "samples" / "oneshot.toml"
 class Listener:
     """Ends the search once `enough` says so."""
 
-    def __init__(self, board, enough=lambda listener: False):
-        self.board, self.enough = board, enough
+    def __init__(self, coordination, enough=lambda listener: False):
+        self.coordination, self.enough = coordination, enough
         self.stats, self.evidence = None, []
 
     def progress(self, stats):
         self.stats = stats
         if self.enough(self):
-            self.board.stop()
+            self.coordination.stop()
 
     def found(self, evidence):
         self.evidence.append(evidence)
-        self.board.stop()
+        self.coordination.stop()
 
 
 @pytest.fixture
 def searched(endpoint, tmp_path):
     def searched(flaw, enough=lambda listener: False):
-        target, board = load_target(ONESHOT, {"flaw": flaw}), Board(tmp_path)
-        listener = Listener(board, enough)
+        target, coordination = load_target(ONESHOT, {"flaw": flaw}), Coordination(tmp_path)
+        listener = Listener(coordination, enough)
         # An excused finding is not reduced, which would take most of the time.
         plan = Plan(target.features, seed=1, budget=120, excuse=lambda invariant, cause: True)
-        search(endpoint, target, plan, board, listener)
+        search(endpoint, target, plan, coordination, listener)
         return listener
 
     return searched
@@ -77,7 +77,7 @@ def test_an_evictor_that_does_nothing_is_a_set_up_mistake(endpoint, tmp_path):
     target = load_target(str(tmp_path / "idle.toml"))
     plan = Plan(target.features, seed=1, budget=1)
     with pytest.raises(SubjectError, match=r"(?s)did not evict a plain pod.*no policy"):
-        search(endpoint, target, plan, Board(tmp_path), None)
+        search(endpoint, target, plan, Coordination(tmp_path), None)
 
 
 def test_an_evictor_that_crashes_breaks_stays_alive(endpoint, tmp_path):
@@ -85,7 +85,7 @@ def test_an_evictor_that_crashes_breaks_stays_alive(endpoint, tmp_path):
     (tmp_path / "crash.toml").write_text(
         f'name = "crash"\nkind = "evictor"\ncommand = ["sh", "-c", "ulimit -c 0; {script}"]'
     )
-    target, listener = load_target(str(tmp_path / "crash.toml")), Listener(Board(tmp_path))
+    target, listener = load_target(str(tmp_path / "crash.toml")), Listener(Coordination(tmp_path))
     trace = Trace(PLAIN_EVICTION, "evictor")
     replay(endpoint, target, trace, Plan(target.features, seed=1, budget=1), listener)
     finding = listener.evidence[-1].finding

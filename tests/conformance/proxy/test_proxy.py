@@ -10,8 +10,8 @@ import pytest
 from conformance.history.calls import Bind, Removal
 from conformance.history.entries import Delivered, Relisted
 from conformance.history.timeline import timeline
-from conformance.lane import open_lane
-from reference_impl.client import Client
+from conformance.lane.lane import open_lane
+from reference_impl.scheduler.client import Client
 from strategies.steps import AddNode, CreatePod, DelayWatch, Intercept, Release, Relist, ResumeWatch
 
 
@@ -58,7 +58,7 @@ def test_a_subject_sees_only_its_own_lane(lane, endpoint):
 
 
 @pytest.mark.parametrize(
-    ("fate", "status", "applied"),
+    ("outcome", "status", "applied"),
     [
         ("pass", 201, True),
         ("fail", 500, False),
@@ -66,13 +66,13 @@ def test_a_subject_sees_only_its_own_lane(lane, endpoint):
         ("throttle", 429, False),
     ],
 )
-def test_a_held_bind_meets_its_fate(lane, fate, status, applied):
+def test_a_held_bind_meets_its_fate(lane, outcome, status, applied):
     lane.take(Intercept("bind"))
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(bind, lane)
         assert lane.wait(lane.proxy.held, 30)
         assert stored_node(lane) is None
-        assert lane.take(Release("bind", "a", fate))
+        assert lane.take(Release("bind", "a", outcome))
         assert reply.result().status == status
     assert bool(stored_node(lane)) == applied
     [exchange] = timeline(lane.history).exchanges(Bind)
@@ -88,7 +88,7 @@ def test_a_fault_hits_one_write_of_its_kind(lane):
 
 def test_each_watch_is_delayed_on_its_own_and_can_expire(lane):
     def watch(resource):
-        version = lane.mirror.versions[resource]
+        version = lane.watcher.versions[resource]
         return subject(lane).watch(f"/api/v1/{resource}?watch=1&resourceVersion={version}")
 
     def delivered():
@@ -111,6 +111,6 @@ def test_each_watch_is_delayed_on_its_own_and_can_expire(lane):
         again = pool.submit(list, watch("pods"))
         assert lane.wait(lambda: taps["pods"].streams, 30)
         [(_, relisted)] = lane.history.each(Relisted)
-        assert relisted.since < relisted.version == lane.mirror.versions["pods"]
+        assert relisted.since < relisted.version == lane.watcher.versions["pods"]
         lane.take(Relist("pods"))
         assert again.result() == []

@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from conformance.drivers.driver import Setting
+from conformance.drivers.scheduler import SchedulerDriver
 from conformance.errors import InputError, SubjectError
-from conformance.lane import open_lane
-from conformance.machines.base import Setting
-from conformance.machines.scheduler_driver import SchedulerDriver
+from conformance.lane.lane import open_lane
 from conformance.targets import tunnel
 from conformance.targets.installation import installed
 from conformance.targets.loading import load_target
@@ -75,7 +75,7 @@ def host(endpoint, target_of, eventually):
             subject = Subject(target, lane.site)
             cleanup.callback(subject.close)
             subject.prepare()
-            lane.host(target, subject.dress, subject.headers())
+            lane.host(target, subject.decorate_pod, subject.headers())
             lane.begin("scheduler", frozenset())
             return lane, subject
 
@@ -86,7 +86,7 @@ def host(endpoint, target_of, eventually):
 def binds(lane, timeout=60):
     lane.take(AddNode("n1", {"cpu": "1", "memory": "1Gi"}))
     lane.take(CreatePod("p1"))
-    return lane.wait(lambda: lane.mirror.world().pod("p1").node, timeout)
+    return lane.wait(lambda: lane.watcher.world().pod("p1").node, timeout)
 
 
 def gangs(client):
@@ -103,7 +103,7 @@ def test_a_pod_gets_its_labels_owner_and_a_fresh_companion(host):
     lane.take(CreatePod("p1", PodSpec(priority=7), labels={"app": "a"}))
     lane.take(CreatePod("p2", foreign=True))
 
-    pod, companion = lane.mirror.raw("pods", "p1"), gangs(client)[name]
+    pod, companion = lane.watcher.raw("pods", "p1"), gangs(client)[name]
     assert pod["metadata"]["labels"].items() >= {"queue": lane.site.lane, "app": "a"}.items()
     assert pod["metadata"]["annotations"] == {"gang": name}
     assert pod["metadata"]["ownerReferences"][0]["uid"] == companion["metadata"]["uid"]
@@ -127,7 +127,7 @@ def test_the_kubelet_starts_bound_pods_only_if_asked(endpoint, target_of, runnin
         driver.begin()
         driver.take(AddNode("n1", {"cpu": "1", "memory": "1Gi"}))
         driver.take(CreatePod("p1"))
-        pod = lane.mirror.world().pod("p1")
+        pod = lane.watcher.world().pod("p1")
     assert (pod.node, pod.phase) == ("n1", phase)
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from conformance.excuses import Excuses
+from conformance.findings.waivers import Waivers
 from conformance.targets.loading import BUILTIN
 from conformance.targets.reading import read_target_file
-from strategies import trace_file
+from strategies.steps import trace_file
 
 FINDINGS = Path(__file__).parent / "findings"
 PATHS = {
@@ -31,7 +31,7 @@ def test_each_known_issue_has_a_trace_and_each_trace_is_a_known_issue(name):
     issues = read_target_file(BUILTIN / f"{name}.toml").known_issues
     traces = [trace_file.loads(path.read_bytes()) for path in TRACES if path.parent.name == name]
     covered = [
-        [Excuses([issue], [], False).covers(trace.invariant, trace.cause) for trace in traces]
+        [Waivers([issue], [], False).covers(trace.invariant, trace.cause) for trace in traces]
         for issue in issues
     ]
     assert all(any(row) for row in covered)

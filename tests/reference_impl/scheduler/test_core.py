@@ -1,7 +1,7 @@
 """The scheduler's decisions on written events. Nothing here answers a call unless a test does."""
 
-from reference_impl.client import Reply
 from reference_impl.objects import ZONE
+from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.store import Change, Store
 from tests.reference_impl.builders import catches, raw_node, raw_pod
 

@@ -5,9 +5,9 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from os import environ
 from pathlib import Path
 
-from reference_impl import decode
 from reference_impl.eviction import Announce, Limits
 from reference_impl.flaws import parts
+from reference_impl.objects import decode_pod
 from reference_impl.scheduler.kubeconfig import connect
 
 parser = ArgumentParser()
@@ -35,7 +35,7 @@ def carry_out(effects):
 
 
 for raw in client.request("GET", "/api/v1/pods?labelSelector=evict=yes").body["items"]:
-    pod = decode.pod(raw)
+    pod = decode_pod(raw)
     if pod.charged and not pod.terminating:
         carry_out(evictor.evict(pod, "unwanted"))
 while calls:

@@ -1,0 +1,1 @@
+"""Drivers: each takes steps on one kind of subject."""

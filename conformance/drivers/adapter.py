@@ -1,0 +1,150 @@
+"""What the drivers of the component level share: an adapter's process, and its place in a lane."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar, cast
+
+from pydantic import TypeAdapter
+
+from conformance.adapters.client import Adapter, AdapterDied
+from conformance.adapters.contract import Setup
+from conformance.drivers.driver import Setting
+from conformance.history import History
+from conformance.history.entries import Died, Ended, Stepped
+from conformance.processes import scratch_folder
+from conformance.targets.launch import launch
+from conformance.targets.model import Target
+from conformance.targets.subject import Subject
+from reference_impl.objects import World
+from strategies.steps import Hold, Step
+from strategies.steps.trace import AnyStep
+
+Action = Callable[[], object]
+_ANYTHING: TypeAdapter[object] = TypeAdapter(object)
+_LOG_LINES = 2000
+_offers: dict[str, frozenset[str]] = {}
+
+
+def start(target: Target, folder: Path) -> Adapter:
+    assert target.adapter
+    how, log = launch(target, target.adapter, folder / "adapter"), folder / "adapter.log"
+    log.unlink(missing_ok=True)
+    return Adapter(how.argv, log=log, timeout=target.timing.start, env=how.env, cwd=how.cwd)
+
+
+def offers(target: Target) -> frozenset[str]:
+    """The components that a target's adapter has. Only its handshake can tell."""
+    key = repr(target)
+    if key not in _offers:
+        with scratch_folder() as folder:
+            adapter = start(target, folder)
+            adapter.close()
+        _offers[key] = adapter.offers
+    return _offers[key]
+
+
+class AdapterDriver(ABC):
+    """Each example gets a new instance of the component; the process lasts until `renew`.
+
+    A subclass says what each of its steps comes to in `_action`.
+    """
+
+    machine: ClassVar[str]
+    component: ClassVar[str]
+
+    def __init__(self, setting: Setting) -> None:
+        self.over = False
+        self._setting = setting
+        self._lane = setting.lane
+        self._subject = Subject(setting.target, self._lane.site)
+        self._patience = 1.0
+        self._needs_restart = False
+        self._adapter = start(setting.target, self._lane.site.folder)
+        try:
+            self._lane.install(self._subject)
+            self._check_start()
+        except BaseException:
+            self.close()
+            raise
+
+    def world(self) -> World:
+        return self._lane.watcher.world()
+
+    def holds(self) -> Sequence[Hold]:
+        return self._lane.holds()
+
+    def begin(self, patience: float = 1.0) -> None:
+        if self._needs_restart:
+            self._adapter.close()
+            self._adapter = start(self._setting.target, self._lane.site.folder)
+        # Until it has finished an example, nobody knows what the process still has under way.
+        self.over, self._needs_restart, self._patience = False, True, max(patience, 1.0)
+        self._adapter.timeout = self._setting.target.timing.barrier * self._patience
+        self._lane.begin(self.machine, self._setting.features, self._slack)
+        self._guarded(self._open)
+
+    def take(self, step: AnyStep) -> bool:
+        action = None if self.over else self._action(step)
+        return action is not None and self._guarded(action) is not False
+
+    def finish(self) -> History:
+        history = self._lane.history
+        try:
+            if not self.over:
+                self._lane.record(Ended())
+                self._guarded(self._end)
+            self._needs_restart = self.over
+        finally:
+            self._lane.clear()
+            self._subject.clear()
+        return history
+
+    def renew(self) -> None:
+        self._needs_restart = True
+
+    def log(self) -> str:
+        return self._adapter.log_tail(_LOG_LINES)
+
+    def close(self) -> None:
+        self._adapter.close()
+        self._subject.close()
+
+    @property
+    def _slack(self) -> float:
+        """The machine hands over the world itself, so no view can be late."""
+        return 0.0
+
+    def _check_start(self) -> None:
+        self._new()
+
+    @abstractmethod
+    def _open(self) -> None:
+        """Make the example's instance."""
+
+    @abstractmethod
+    def _action(self, step: Step) -> Action | None:
+        """What running the step comes to. If it does not apply, that is None or gives False."""
+
+    @abstractmethod
+    def _end(self) -> None:
+        """End the faults, and make the last observations."""
+
+    def _recorded(self, step: Step, action: Action) -> Action:
+        def run() -> None:
+            self._lane.record(Stepped(cast(AnyStep, step)))
+            action()
+
+        return run
+
+    def _new(self, *limits: int | None) -> None:
+        setup = Setup(str(self._lane.site.kubeconfig), self._setting.target.scheduler_name, *limits)
+        self._adapter.result(self._adapter.send(f"{self.component}.new", setup), _ANYTHING)
+
+    def _guarded(self, action: Action) -> object:
+        try:
+            return action()
+        except AdapterDied as death:
+            self._lane.record(Died(death.code, detail=str(death)))
+            self.over = True
+            return None

@@ -1,0 +1,50 @@
+"""What the search, the reducer and replay need from a machine, at either level."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from conformance.history import History
+from conformance.lane.lane import Lane
+from conformance.targets.model import Target
+from strategies.features import Features
+from strategies.steps.trace import AnyStep
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a driver is made from. `features` are those to judge, of the ones that are declared.
+
+    `already_reported(invariant, cause)` says that the run has that finding, so that a wait
+    which can only show it again may be cut short.
+    """
+
+    lane: Lane
+    target: Target
+    features: Features
+    already_reported: Callable[[str, str], bool] = lambda invariant, cause: False
+
+
+class Driver(Protocol):
+    """Runs examples on one subject in one lane: `begin`, any number of `take`, then `finish`."""
+
+    def begin(self, patience: float = 1.0) -> None:
+        """Start an example in an empty cluster, with every wait multiplied by `patience`."""
+
+    def take(self, step: AnyStep) -> bool:
+        """Run and record a step; False if it does not apply, or if the example is over."""
+
+    @property
+    def over(self) -> bool:
+        """Whether something has gone so wrong that more steps would show nothing."""
+
+    def finish(self) -> History:
+        """End the faults, make the last observations, and empty the cluster."""
+
+    def renew(self) -> None:
+        """Give the next example a fresh process."""
+
+    def log(self) -> str:
+        """What the current process has logged."""
+
+    def close(self) -> None: ...

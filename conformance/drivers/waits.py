@@ -1,0 +1,218 @@
+"""Waiting for a scheduler: until it has digested what it was told, and until it has acted on it."""
+
+import time
+from collections.abc import Callable
+from itertools import count
+
+from conformance.drivers.driver import Setting
+from conformance.errors import HarnessError
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Arrived, Barrier, Died, Lingered, Waited
+from conformance.history.timeline import timeline
+from conformance.invariants.catalogue import applicable, judge
+from conformance.invariants.client_behaviour import actions
+from conformance.invariants.liveness import attribute
+from conformance.invariants.models.obligations import Obligation, obligations
+from conformance.targets.subject import Subject
+from reference_impl.objects import Container, Pod, PodSpec
+from strategies.features import Feature
+from strategies.steps import OWN, Watch
+
+# It fits nowhere, and is taken last. Unlike a probe or a change to a node, it wakes no parked pod.
+SENTINEL = PodSpec((Container({"cpu": "1000000"}),), priority=-1000, may_preempt=False)
+
+
+class Waiter:
+    """`over` is set once the subject has died, or has let a deadline pass."""
+
+    def __init__(self, setting: Setting, subject: Subject) -> None:
+        self._setting = setting
+        self._lane = setting.lane
+        self._subject = subject
+        self._declared = setting.target.features
+        self._sentinels = count()
+        self.begin(1.0)
+
+    def begin(self, patience: float) -> None:
+        timing = self._setting.target.timing
+        # Less patience shortens the deadline alone: a barrier must stay sound.
+        self.timing = timing.model_copy(update={"multiplier": max(patience, 1)}).multiplied()
+        self.deadline = timing.deadline * patience
+        self.over = self.died = False
+        self._known: tuple[int, list[Obligation]] = (-1, [])
+
+    def until(self, condition: Callable[[], object], timeout: float) -> bool:
+        """Wait, unless the subject exits."""
+        self._lane.wait(lambda: condition() or self._subject.exit_code() is not None, timeout)
+        if (code := self._subject.exit_code()) is not None:
+            self._die(code)
+        return not self.died and bool(condition())
+
+    @property
+    def obstructed(self) -> bool:
+        """Whether a held write may be keeping the subject from all else."""
+        patient = Feature.WORKS_WHILE_HELD in self._declared
+        return any(held.call.write != "bind" or not patient for held in self._lane.proxy.held())
+
+    @property
+    def faulty(self) -> bool:
+        return self.obstructed or any(tap.delayed for tap in self._lane.proxy.taps.values())
+
+    def barrier(self, timeout: float | None = None) -> bool:
+        """Wait until the subject has digested each watch that flows; False if it cannot now."""
+        lane, started = self._lane, time.monotonic()
+        versions = self._delivered("nodes", self.deadline) | self._delivered(
+            "budgets", self.deadline
+        )
+        if self.obstructed or lane.proxy.taps["pods"].delayed:
+            self._silence(4 * self.timing.digest)
+            return False
+        if Feature.REPORTS_UNSCHEDULABLE in self._declared:
+            version = self._sentinel(timeout or self.timing.barrier)
+            if version is None:
+                return False
+            versions["pods"] = version
+            time.sleep(max(0, started + self.timing.digest - time.monotonic()))
+        else:
+            # A watch that selects by field is not sent every event.
+            self._delivered("pods", self.timing.quiet)
+            versions["pods"] = lane.proxy.taps["pods"].delivered
+            self._silence(self.timing.quiet)
+        lane.drain()
+        if not self.over:
+            lane.record(Barrier(versions))
+        return not self.over
+
+    def obligations(self) -> list[Obligation]:
+        line = timeline(self._lane.history)
+        if self._known[0] != line.now:
+            self._known = line.now, obligations(line, line.now, self._setting.features)
+        return self._known[1]
+
+    def settle(self) -> None:
+        """Wait for what the subject owes. Each thing that it does starts the deadline afresh."""
+        began = time.monotonic()
+        while not self.over and not self.faulty and self.obligations():
+            if time.monotonic() - began > 4 * self.deadline:
+                return  # It is busy, to no end; whether it ever rests is judged last.
+            if self._progresses(self.deadline / 4):
+                continue
+            if self._already_reported():
+                self.over = True
+            elif not self._progresses(self.deadline * 3 / 4):
+                self._expire()
+        if not self.over:
+            self._lane.drain()
+
+    def await_quiescence(self) -> None:
+        """Give a subject whose binds or removals were refused the time to show that it stops."""
+        line = timeline(self._lane.history)
+        futile = [
+            each.call
+            for each in actions(line)
+            if each.failed and each.answer and each.answer.outcome == "pass"
+        ]
+        calls = [each.call for each in actions(line)]
+        if not futile and all(calls.count(call) < 4 for call in calls):
+            return
+        repeated = any(futile.count(call) > 1 or calls.count(call) > 3 for call in calls)
+        began = time.monotonic()
+        self._silence(self.deadline / 3 if repeated else self.timing.quiet, most=self.deadline)
+        if not self.over:
+            self._lane.record(Lingered(time.monotonic() - began))
+
+    def reported(self, pod: str, since: int) -> bool:
+        """Wait a little for the subject to call a new pod unschedulable, which is as good as a
+        barrier if nothing else has changed.
+        """
+
+        def arrived() -> bool:
+            return any(
+                isinstance(entry, Arrived)
+                and isinstance(entry.call, StatusWrite | Bind)
+                and entry.call.pod == pod
+                for entry in self._lane.history.entries[since:]
+            )
+
+        able = Feature.REPORTS_UNSCHEDULABLE in self._declared and not self.faulty
+        found = able and self.until(arrived, self.timing.slack)
+        self._lane.drain()
+        return found
+
+    def _progresses(self, timeout: float) -> bool:
+        owed, made = self.obligations(), self._actions()
+        moved = self.until(
+            lambda: self.faulty or self.obligations() != owed or self._actions() > made, timeout
+        )
+        return moved or self.over
+
+    def _actions(self) -> int:
+        return sum(
+            isinstance(entry, Arrived) and isinstance(entry.call, Bind | Removal)
+            for entry in self._lane.history.entries
+        )
+
+    def _already_reported(self) -> bool:
+        """Whether waiting on can show nothing that would be reported."""
+        history = self._lane.history
+        judged = {each.id for each in applicable(history)}
+        charges = [attribute(history, self._known[0], obligation) for obligation in self._known[1]]
+        failure = judge(history).failure
+        return (failure is not None and not failure.non_fatal) or all(
+            invariant not in judged or self._setting.already_reported(invariant, cause)
+            for invariant, cause in charges
+        )
+
+    def _expire(self) -> None:
+        """A slow machine is not a bug: it must answer a barrier promptly, and still owe."""
+        owed, began = self.obligations(), time.monotonic()
+        if not self.barrier() or self.obligations() != owed:
+            return
+        if time.monotonic() - began > self.deadline / 2 + self.timing.quiet:
+            raise HarnessError("a deadline passed while the machine was too slow to tell")
+        self._lane.record(Waited(self.deadline, expired=True))
+        self.over = True
+
+    def _delivered(self, watch: Watch, timeout: float) -> dict[Watch, int]:
+        tap, version = self._lane.proxy.taps[watch], self._lane.watcher.versions[watch]
+        if tap.delayed or not tap.streams:
+            return {}
+        tap.awaited = True
+        self.until(lambda: tap.delivered >= version or not tap.streams, timeout)
+        tap.awaited = False
+        return {watch: min(tap.delivered, version)}
+
+    def _sentinel(self, timeout: float) -> int | None:
+        """The version of a new pod that the subject has called unschedulable."""
+        lane = self._lane
+        name = lane.names.sentinel(next(self._sentinels))
+        pod = lane.executor.pod_json(Pod("sentinel", spec=SENTINEL, scheduler=OWN), name)
+        stored = lane.executor.create(pod).body
+        version = int(stored["metadata"]["resourceVersion"])
+
+        def answered() -> bool:
+            seen = lane.watcher.versions["pods"] >= version
+            return seen and lane.proxy.writes.last_sentinel == name
+
+        self.until(lambda: answered() or self.obstructed, timeout)
+        success, began = answered(), time.monotonic()
+        lane.executor.discard("pods", stored)
+        if success or self.obstructed or self.over:
+            return version if success else None
+        if time.monotonic() - began > timeout / 4 or lane.watcher.versions["pods"] < version:
+            raise HarnessError("a barrier was missed while the apiserver was slow")
+        self._die(None)
+        return None
+
+    def _silence(self, seconds: float, most: float | None = None) -> None:
+        """Wait until the subject has made no bind or removal for so long."""
+        end = time.monotonic() + (most or 10 * seconds)
+        while not self.over and time.monotonic() < end:
+            made = self._actions()
+            if not self.until(lambda made=made: self._actions() > made, seconds):  # type: ignore[misc]
+                return
+
+    def _die(self, code: int | None) -> None:
+        if not self.died:
+            self._lane.record(Died(code))
+        self.over = self.died = True

@@ -1,0 +1,1 @@
+"""From a violation to a finding: save, confirm, reduce, sign, match and explain."""

@@ -1,0 +1,84 @@
+"""Memory between nights: a folder of traces that failed once, which a run replays first."""
+
+import errno
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+from conformance.errors import HarnessError, InputError
+from reports import files
+from reports.model import Finding
+from strategies.steps import trace_file
+from strategies.steps.trace import Trace
+
+
+class Corpus:
+    """Making it reads every `*.json` in the folder. Files are only ever added."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            names = sorted(each.name for each in folder.iterdir())
+        except OSError as error:
+            problem = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
+            raise InputError(f"--corpus {folder}: {problem}; name a folder of traces") from None
+        self._traces: dict[str, Trace] = {}
+        for name in names:
+            # Hidden files are another run's drafts, or what an editor or macOS leaves behind.
+            if name.lower().endswith(".json") and not name.startswith("."):
+                trace = _read(folder / name)
+                self._traces.setdefault(_digest(trace), trace)
+
+    @property
+    def traces(self) -> tuple[Trace, ...]:
+        """Each trace once, the shortest first."""
+        return tuple(sorted(self._traces.values(), key=lambda trace: len(trace.steps)))
+
+    def keep(self, found: Iterable[tuple[Finding, str]]) -> list[Path]:
+        """Add the traces that are new, and return their files.
+
+        A known finding is not reduced, so each night would give it another trace: one is enough.
+        """
+        added = []
+        for finding, text in found:
+            trace = trace_file.loads(text)
+            digest = _digest(trace)
+            causes = {(each.machine, each.invariant, each.cause) for each in self._traces.values()}
+            seen = (trace.machine, finding.invariant, finding.cause) in causes
+            if digest in self._traces or (finding.known and seen):
+                continue
+            added.append(self._add(f"{finding.invariant}-{digest}", text))
+            self._traces[digest] = trace
+        return added
+
+    def _add(self, stem: str, text: str) -> Path:
+        file = self._folder / f"{stem}.json"
+        try:
+            # The name is taken if another run has just added this trace, or the user edited it.
+            while file.exists() and file.read_bytes() != text.encode():
+                file = file.with_stem(f"{file.stem}-again")
+            files.write_atomically(file, text)
+        except OSError as error:
+            raise HarnessError(f"cannot add to --corpus {self._folder}: {error.strerror}") from None
+        return file
+
+
+def _read(file: Path) -> Trace:
+    fix = "mend it, or move it out of the --corpus folder"
+    if not file.is_file():
+        raise InputError(f"{file}: not a file; {fix}")
+    try:
+        with file.open("rb") as stream:
+            return trace_file.loads(stream.read(trace_file.MAX_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}; {fix}") from None
+    except trace_file.TraceError as error:
+        raise InputError(f"{file}: {error} ({fix})") from None
+
+
+def _digest(trace: Trace) -> str:
+    """Traces that do the same are the same, whatever they showed, and on whatever target."""
+    features = None if trace.features is None else tuple(sorted(trace.features))
+    bare = Trace(trace.steps, trace.machine, features=features)
+    return sha256(trace_file.dumps(bare).encode()).hexdigest()[:12]

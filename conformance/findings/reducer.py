@@ -1,0 +1,196 @@
+"""Makes a failing trace shorter and plainer, for as long as it keeps failing and time allows.
+
+Hypothesis's shrinker expects determinism and cheap runs. Here a run takes seconds and a scheduler
+breaks ties at random, so the passes are few and coarse.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+
+from conformance.history.calls import Bind
+from conformance.history.entries import Stepped
+from conformance.history.timeline import timeline
+from conformance.invariants.catalogue import Failure
+from reference_impl.constraints.requests import Amounts, amounts, quantity, requests
+from reference_impl.objects import Container, Node, PodSpec, Quantities, World
+from strategies.steps import (
+    AddNode,
+    CreatePod,
+    DelayWatch,
+    Intercept,
+    Release,
+    Relist,
+    ResumeWatch,
+    UpdateNode,
+)
+from strategies.steps.component import SetLimits
+from strategies.steps.trace import AnyStep
+
+Steps = Sequence[AnyStep]
+
+
+def steps_of(failure: Failure) -> list[AnyStep]:
+    """The steps that did something, up to the violation."""
+    return failure.history.steps(failure.violation.position + 1)
+
+
+def reduce(
+    failure: Failure, fails: Callable[[Steps], Failure | None], in_time: Callable[[], bool]
+) -> Failure:
+    """`fails` runs steps, and gives their breach if it is the same finding."""
+    best, tried = failure, set[str]()
+
+    def improve(candidates: Callable[[Failure], Iterator[Steps]]) -> bool:
+        """Take the first candidate that fails, and go on from there with the same pass."""
+        nonlocal best
+        improved, done = False, 0
+        while in_time():
+            options = list(candidates(best))
+            fresh = (
+                (index, steps)
+                for index, steps in [*enumerate(options)][done:]
+                if steps and repr(steps) not in tried and list(steps) != steps_of(best)
+            )
+            done, steps = next(fresh, (0, ()))
+            if not steps:
+                break
+            tried.add(repr(steps))
+            if found := fails(steps):
+                best, improved = found, True
+        return improved
+
+    improve(_without_ties)
+    for shorter in (_tails, _without_objects, _without_faults):
+        improve(shorter)
+    finer = (_without_one, _without_ballast, _without_counted, _folded, _plainer)
+    while in_time() and sum(map(improve, finer)):
+        pass
+    return best
+
+
+def _without_ties(failure: Failure) -> Iterator[Steps]:
+    """Pods are born where the subject put them, so that no replay depends on its luck."""
+    history, line = failure.history, timeline(failure.history)
+    marks = [position for position, _ in history.each(Stepped)] + [line.now]
+    steps = steps_of(failure)
+    for bind in line.exchanges(Bind):
+        index = sum(position < bind.position for position in marks) - 1
+        step = steps[index] if 0 <= index < len(steps) - 1 else None
+        plain = bind.succeeded and not bind.held and isinstance(step, CreatePod)
+        several = len(line.truth(bind.position).nodes) > 1
+        if isinstance(step, CreatePod) and plain and several and step.pod == bind.call.pod:
+            steps[index] = replace(step, node=bind.call.node)
+    yield steps
+
+
+def _tails(failure: Failure) -> Iterator[Steps]:
+    """Only the nodes and the last steps: an example's episodes are largely independent."""
+    steps = steps_of(failure)
+    for kept in (4, 7, 11) if len(steps) > 8 else ():
+        yield [step for step in steps[:-kept] if isinstance(step, AddNode)] + steps[-kept:]
+
+
+def _without_objects(failure: Failure) -> Iterator[Steps]:
+    steps = steps_of(failure)
+    for field in ("budget", "node", "pod"):
+        for name in dict.fromkeys(filter(None, (getattr(step, field, None) for step in steps))):
+            yield [step for step in steps if getattr(step, field, None) != name]
+
+
+def _without_faults(failure: Failure) -> Iterator[Steps]:
+    """A fault's steps are of little use without each other."""
+    steps = steps_of(failure)
+    for kinds in (Intercept | Release, DelayWatch | ResumeWatch | Relist):
+        yield [step for step in steps if not isinstance(step, kinds)]
+
+
+def _without_one(failure: Failure) -> Iterator[Steps]:
+    steps = steps_of(failure)
+    for index in range(len(steps)):
+        yield steps[:index] + steps[index + 1 :]
+
+
+def _without_ballast(failure: Failure) -> Iterator[Steps]:
+    """A pod that only takes room goes, and its node shrinks by as much."""
+    steps, world = steps_of(failure), timeline(failure.history).truth(failure.violation.position)
+    for pod, node in world.placed:
+        taken = requests(pod.spec)
+        yield [
+            replace(step, allocatable=_less(step.allocatable, taken))
+            if isinstance(step, AddNode | UpdateNode) and step.node == node.name
+            else step
+            for step in steps
+            if getattr(step, "pod", None) != pod.name
+        ]
+
+
+def _without_counted(failure: Failure) -> Iterator[Steps]:
+    """A pod that only uses up a limit goes, and the limits fall by one."""
+    steps = steps_of(failure)
+    lowered = [_lowered(step) if isinstance(step, SetLimits) else step for step in steps]
+    for pod in (step.pod for step in steps if isinstance(step, CreatePod) and lowered != steps):
+        yield [step for step in lowered if getattr(step, "pod", None) != pod]
+
+
+def _lowered(limits: SetLimits) -> SetLimits:
+    old = (limits.per_node, limits.per_namespace, limits.total)
+    per_node, per_namespace, total = (each and max(each - 1, 1) for each in old)
+    return replace(limits, per_node=per_node, per_namespace=per_namespace, total=total)
+
+
+def _less(room: Quantities, taken: Amounts) -> Quantities:
+    return {name: quantity(name, max(n - taken[name], 0)) for name, n in amounts(room).items()}
+
+
+def _folded(failure: Failure) -> Iterator[Steps]:
+    """A node is added as an update would leave it."""
+    steps = steps_of(failure)
+    for index, update in enumerate(steps):
+        for at, add in enumerate(steps[:index]):
+            if (
+                isinstance(update, UpdateNode)
+                and isinstance(add, AddNode)
+                and add.node == update.node
+            ):
+                bare = Node(add.node, add.allocatable, add.labels, add.taints, add.cordoned)
+                [node] = (update.applied(World((bare,))) or World()).nodes
+                folded = AddNode(
+                    node.name, node.allocatable, node.labels, node.taints, node.cordoned
+                )
+                yield [*steps[:at], folded, *steps[at + 1 : index], *steps[index + 1 :]]
+
+
+def _plainer(failure: Failure) -> Iterator[Steps]:
+    """One kind of detail goes from every step at once."""
+    steps = steps_of(failure)
+    for name in ("no_wait", "namespace", "foreign", "taints", "cordoned"):
+        yield [_default(step, name) for step in steps]
+    for kind in (CreatePod, AddNode):
+        yield [_default(step, "labels") if isinstance(step, kind) else step for step in steps]
+    changes: list[Callable[[PodSpec], PodSpec]] = [_one_container]
+    changes += [
+        lambda spec, name=field.name: replace(spec, **{name: getattr(PodSpec(), name)})
+        for field in fields(PodSpec)
+        if field.name != "containers"
+    ]
+    for change in changes:
+        yield [
+            replace(step, spec=change(step.spec)) if isinstance(step, CreatePod) else step
+            for step in steps
+        ]
+
+
+def _default(step: AnyStep, name: str) -> AnyStep:
+    """A creation without one of its optional fields. Of other steps, only `no_wait` is a detail."""
+    if name != "no_wait" and not isinstance(step, AddNode | CreatePod):
+        return step
+    return type(step)(**{key: value for key, value in vars(step).items() if key != name})
+
+
+def _one_container(spec: PodSpec) -> PodSpec:
+    """The same demand and ports, in one container."""
+    demand = {name: quantity(name, n) for name, n in requests(spec).items() if name != "pods"}
+    limits = {name: text for name, text in demand.items() if "/" in name}
+    ports = (port for each in (*spec.containers, *spec.init_containers) for port in each.host_ports)
+    container = Container(demand, limits, tuple(ports))
+    return replace(spec, containers=(container,), init_containers=(), overhead={})

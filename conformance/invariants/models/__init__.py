@@ -1,0 +1,1 @@
+"""What invariants share: models of what a correct subject holds and owes."""

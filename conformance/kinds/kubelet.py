@@ -1,0 +1,19 @@
+"""The status that the simulated kubelet reports.
+
+It acts only when a step says so: it never starts, admits, rejects, readies or reaps a pod by
+itself, and it sends no heartbeats.
+"""
+
+from datetime import UTC, datetime
+
+from reference_impl.objects import Json, Phase
+
+
+def status(phase: Phase, before: Json) -> Json:
+    """A strategic merge patch that takes the status `before` to a new phase."""
+    ready = "True" if phase == "Running" else "False"
+    return {
+        "phase": phase,
+        "startTime": before.get("startTime", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"),
+        "conditions": [{"type": kind, "status": ready} for kind in ("Ready", "ContainersReady")],
+    }

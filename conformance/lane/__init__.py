@@ -1,0 +1,1 @@
+"""A lane: the part of a shared apiserver that one subject has to itself."""

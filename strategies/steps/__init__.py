@@ -1,0 +1,74 @@
+"""Steps: what the harness does to a cluster, as frozen data that names its objects.
+
+A step whose object is not there does nothing, so any part of a trace is a trace.
+"""
+
+from strategies.steps.base import (
+    FOREIGN,
+    INITIAL,
+    NAMESPACES,
+    OWN,
+    Change,
+    Outcome,
+    Step,
+    Watch,
+    Write,
+)
+from strategies.steps.cluster import (
+    AddNode,
+    ClusterStep,
+    CreatePod,
+    DeleteBudget,
+    DeleteNode,
+    DeletePod,
+    PlacePod,
+    PodChange,
+    ReapPod,
+    ResizePod,
+    SetBudget,
+    SetPhase,
+    UpdateNode,
+    UpdatePod,
+)
+from strategies.steps.faults import (
+    DelayWatch,
+    Hold,
+    Intercept,
+    Release,
+    Relist,
+    Restart,
+    ResumeWatch,
+)
+
+__all__ = [
+    "FOREIGN",
+    "INITIAL",
+    "NAMESPACES",
+    "OWN",
+    "AddNode",
+    "Change",
+    "ClusterStep",
+    "CreatePod",
+    "DelayWatch",
+    "DeleteBudget",
+    "DeleteNode",
+    "DeletePod",
+    "Hold",
+    "Intercept",
+    "Outcome",
+    "PlacePod",
+    "PodChange",
+    "ReapPod",
+    "Release",
+    "Relist",
+    "ResizePod",
+    "Restart",
+    "ResumeWatch",
+    "SetBudget",
+    "SetPhase",
+    "Step",
+    "UpdateNode",
+    "UpdatePod",
+    "Watch",
+    "Write",
+]

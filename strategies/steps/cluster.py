@@ -1,0 +1,306 @@
+"""Steps that write to the apiserver."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from reference_impl.objects import (
+    HOSTNAME,
+    Budget,
+    Labels,
+    Node,
+    Phase,
+    Pod,
+    PodSpec,
+    Quantities,
+    Selector,
+    Taint,
+    Toleration,
+    World,
+)
+from strategies.steps import wording
+from strategies.steps.base import FOREIGN, OWN, Change
+from strategies.steps.faults import DelayWatch, Intercept, Release, Relist, Restart, ResumeWatch
+
+
+@dataclass(frozen=True)
+class AddNode(Change):
+    node: str
+    allocatable: Quantities
+    labels: Labels = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    do: Literal["add-node"] = "add-node"
+
+    def made(self) -> Node:
+        """Every node has a hostname label, and room for 110 pods unless it says otherwise."""
+        allocatable = {"pods": "110", **self.allocatable}
+        labels = {HOSTNAME: self.node, **self.labels}
+        return Node(self.node, allocatable, labels, self.taints, self.cordoned)
+
+    def applied(self, world: World) -> World | None:
+        return None if world.node(self.node) else replace(world, nodes=(*world.nodes, self.made()))
+
+    def __str__(self) -> str:
+        traits = wording.node(self.allocatable, self.labels, self.taints, self.cordoned or None)
+        return f"add node {self.node}  {traits}"
+
+
+@dataclass(frozen=True)
+class UpdateNode(Change):
+    """`labels` and `allocatable` are merged in, and a null label is removed."""
+
+    node: str
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    allocatable: Quantities = field(default_factory=dict)
+    taints: tuple[Taint, ...] | None = None
+    cordoned: bool | None = None
+    do: Literal["update-node"] = "update-node"
+
+    def applied(self, world: World) -> World | None:
+        old = world.node(self.node)
+        if old is None:
+            return None
+        new = replace(
+            old,
+            labels=_merged(old.labels, self.labels),
+            allocatable={**old.allocatable, **self.allocatable},
+            taints=old.taints if self.taints is None else self.taints,
+            cordoned=old.cordoned if self.cordoned is None else self.cordoned,
+        )
+        return replace(world, nodes=tuple(new if each is old else each for each in world.nodes))
+
+    def __str__(self) -> str:
+        traits = wording.node(self.allocatable, self.labels, self.taints, self.cordoned)
+        untainted = "no taints" if self.taints == () else ""
+        return f"update node {self.node}  {wording.listed(traits, untainted) or 'an annotation'}"
+
+
+@dataclass(frozen=True)
+class DeleteNode(Change):
+    """The node's pods are kept, as they are until the pod garbage collector runs."""
+
+    node: str
+    do: Literal["delete-node"] = "delete-node"
+
+    def applied(self, world: World) -> World | None:
+        kept = tuple(each for each in world.nodes if each.name != self.node)
+        return replace(world, nodes=kept) if world.node(self.node) else None
+
+    def __str__(self) -> str:
+        return f"delete node {self.node}"
+
+
+@dataclass(frozen=True)
+class CreatePod(Change):
+    """A pod with a `node` is born there. A `foreign` pod belongs to another scheduler."""
+
+    pod: str
+    spec: PodSpec = field(default_factory=PodSpec)
+    labels: Labels = field(default_factory=dict)
+    namespace: Literal["default", "other"] = "default"
+    node: str | None = None
+    foreign: bool = False
+    do: Literal["create-pod"] = "create-pod"
+
+    def made(self) -> Pod:
+        scheduler = FOREIGN if self.foreign else OWN
+        uid = f"new-{self.pod}"
+        return Pod(self.pod, uid, self.spec, self.namespace, self.labels, scheduler, self.node)
+
+    def applied(self, world: World) -> World | None:
+        if world.pod(self.pod) or (self.node and self.spec.gates):
+            return None
+        return world.with_pods([self.made()])
+
+    def __str__(self) -> str:
+        traits = wording.listed(
+            "foreign" if self.foreign else "",
+            f"on {self.node}" if self.node else "",
+            f"namespace {self.namespace}" if self.namespace != "default" else "",
+            wording.labels(self.labels),
+            wording.pod(self.spec),
+        )
+        return f"create pod {self.pod}  {traits}"
+
+
+@dataclass(frozen=True)
+class PodChange(Change):
+    """A step that changes one pod that exists."""
+
+    pod: str
+
+    def applied(self, world: World) -> World | None:
+        pod = world.pod(self.pod)
+        return self.changed(pod, world) if pod else None
+
+    @abstractmethod
+    def changed(self, pod: Pod, world: World) -> World | None: ...
+
+
+@dataclass(frozen=True)
+class UpdatePod(PodChange):
+    """`ungate` lifts the first gate. The API lets `node_selector` grow only while one is left."""
+
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    tolerate: tuple[Toleration, ...] = ()
+    node_selector: Labels = field(default_factory=dict)
+    ungate: bool = False
+    do: Literal["update-pod"] = "update-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        old = pod.spec
+        if (self.ungate or self.node_selector) and not old.gates:
+            return None
+        spec = replace(
+            old,
+            tolerations=old.tolerations + self.tolerate,
+            node_selector={**self.node_selector, **old.node_selector},
+            gates=old.gates[self.ungate :],
+        )
+        return world.with_pods([replace(pod, spec=spec, labels=_merged(pod.labels, self.labels))])
+
+    def __str__(self) -> str:
+        added = PodSpec((), tolerations=self.tolerate, node_selector=self.node_selector)
+        traits = wording.listed(
+            wording.labels(self.labels), wording.pod(added), "lift a gate" if self.ungate else ""
+        )
+        return f"update pod {self.pod}  {traits or 'an annotation'}"
+
+
+@dataclass(frozen=True)
+class ResizePod(PodChange):
+    """The first container's cpu or memory is changed in place, and any limit on it likewise."""
+
+    requests: Quantities
+    do: Literal["resize-pod"] = "resize-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        old, *others = pod.spec.containers
+        # A resize may not change the pod's QoS class, as a first request could.
+        if pod.finished or pod.terminating or not self.requests.keys() <= old.requests.keys():
+            return None
+        limits = {name: self.requests.get(name, text) for name, text in old.limits.items()}
+        new = replace(old, requests={**old.requests, **self.requests}, limits=limits)
+        return world.with_pods([replace(pod, spec=replace(pod.spec, containers=(new, *others)))])
+
+    def __str__(self) -> str:
+        sizes = ", ".join(f"{name} {text}" for name, text in self.requests.items())
+        return f"resize pod {self.pod}  first container: {sizes}"
+
+
+@dataclass(frozen=True)
+class PlacePod(PodChange):
+    """Someone other than the subject binds the pod."""
+
+    node: str
+    do: Literal["place-pod"] = "place-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        return world.with_pods([pod.on(self.node)]) if pod.waiting else None
+
+    def __str__(self) -> str:
+        return f"another client binds {self.pod} to {self.node}"
+
+
+@dataclass(frozen=True)
+class SetPhase(PodChange):
+    """The kubelet reports a bound pod's phase. A finished pod stays finished."""
+
+    phase: Phase = "Running"
+    do: Literal["set-phase"] = "set-phase"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        if not pod.charged or pod.phase == self.phase:
+            return None
+        return world.with_pods([replace(pod, phase=self.phase)])
+
+    def __str__(self) -> str:
+        return f"kubelet: {self.pod} is {self.phase}"
+
+
+@dataclass(frozen=True)
+class DeletePod(PodChange):
+    """A charged pod that is deleted gracefully stays, terminating, until it is reaped."""
+
+    graceful: bool = False
+    do: Literal["delete-pod"] = "delete-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        if not (self.graceful and pod.charged):
+            return world.without([pod])
+        return None if pod.terminating else world.with_pods([replace(pod, terminating=True)])
+
+    def __str__(self) -> str:
+        return f"delete pod {self.pod}" + ("  gracefully" if self.graceful else "")
+
+
+@dataclass(frozen=True)
+class ReapPod(PodChange):
+    """The kubelet has stopped a terminating pod, and deletes it."""
+
+    do: Literal["reap-pod"] = "reap-pod"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        return world.without([pod]) if pod.terminating else None
+
+    def __str__(self) -> str:
+        return f"kubelet: {self.pod} is gone"
+
+
+@dataclass(frozen=True)
+class SetBudget(Change):
+    """Create a PodDisruptionBudget in the default namespace, or change it."""
+
+    budget: str
+    selector: Selector | None = None
+    allowed: int = 0
+    do: Literal["set-budget"] = "set-budget"
+
+    def applied(self, world: World) -> World | None:
+        others = (each for each in world.budgets if each.name != self.budget)
+        return world.having(Budget, (*others, Budget(self.budget, self.selector, self.allowed)))
+
+    def __str__(self) -> str:
+        pods = wording.selector(self.selector)
+        return f"set budget {self.budget}  {self.allowed} of {pods} may be disrupted"
+
+
+@dataclass(frozen=True)
+class DeleteBudget(Change):
+    budget: str
+    do: Literal["delete-budget"] = "delete-budget"
+
+    def applied(self, world: World) -> World | None:
+        kept = tuple(each for each in world.budgets if each.name != self.budget)
+        return world.having(Budget, kept) if kept != world.budgets else None
+
+    def __str__(self) -> str:
+        return f"delete budget {self.budget}"
+
+
+ClusterStep = (
+    AddNode
+    | UpdateNode
+    | DeleteNode
+    | CreatePod
+    | UpdatePod
+    | ResizePod
+    | PlacePod
+    | SetPhase
+    | DeletePod
+    | ReapPod
+    | SetBudget
+    | DeleteBudget
+    | Intercept
+    | Release
+    | DelayWatch
+    | ResumeWatch
+    | Relist
+    | Restart
+)
+
+
+def _merged(labels: Labels, changes: Mapping[str, str | None]) -> Labels:
+    return {key: value for key, value in {**labels, **changes}.items() if value is not None}

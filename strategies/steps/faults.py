@@ -1,0 +1,88 @@
+"""Steps that disturb the subject: its writes, its watches and its process."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from strategies.steps.base import Outcome, Step, Watch, Write
+
+_OUTCOMES = {
+    "hold": "hold {}",
+    "pass": "let {} through",
+    "fail": "answer {} with 500",
+    "apply-then-fail": "apply {}, but answer 500",
+    "throttle": "answer {} with 429",
+}
+_WRITES = {"bind": "bind", "status": "status write", "removal": "removal"}
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A write of the subject's that waits in the proxy."""
+
+    write: Write
+    pod: str
+
+
+@dataclass(frozen=True)
+class Intercept(Step):
+    """The proxy holds or fails the subject's next write of a kind."""
+
+    write: Write
+    outcome: Literal["hold"] | Outcome = "hold"
+    do: Literal["intercept"] = "intercept"
+
+    def __str__(self) -> str:
+        return _OUTCOMES[self.outcome].format(f"the next {_WRITES[self.write]}")
+
+
+@dataclass(frozen=True)
+class Release(Step):
+    """The proxy ends the oldest held write of a kind; with `pod`, the oldest for that pod."""
+
+    write: Write
+    pod: str | None = None
+    outcome: Outcome = "pass"
+    do: Literal["release"] = "release"
+
+    def __str__(self) -> str:
+        whose = f" of {self.pod}" if self.pod else ""
+        return _OUTCOMES[self.outcome].format(f"the held {_WRITES[self.write]}{whose}")
+
+
+@dataclass(frozen=True)
+class DelayWatch(Step):
+    watch: Watch
+    do: Literal["delay-watch"] = "delay-watch"
+
+    def __str__(self) -> str:
+        return f"delay the watch of {self.watch}"
+
+
+@dataclass(frozen=True)
+class ResumeWatch(Step):
+    watch: Watch
+    do: Literal["resume-watch"] = "resume-watch"
+
+    def __str__(self) -> str:
+        return f"resume the watch of {self.watch}"
+
+
+@dataclass(frozen=True)
+class Relist(Step):
+    """The watch expires: its delayed events are lost, and the subject has to list again."""
+
+    watch: Watch
+    do: Literal["relist"] = "relist"
+
+    def __str__(self) -> str:
+        return f"force a relist of {self.watch}"
+
+
+@dataclass(frozen=True)
+class Restart(Step):
+    """The subject is killed, with its held calls, and started again."""
+
+    do: Literal["restart"] = "restart"
+
+    def __str__(self) -> str:
+        return "restart the subject"

@@ -1,0 +1,95 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from conformance.doctor.doctor import doctor
+from conformance.targets.installation import installed
+from conformance.targets.loading import load_target
+from strategies.features import Feature
+
+SAMPLES = Path(__file__).parents[1] / "targets" / "samples"
+CHART = f"manifests = {json.dumps(str(SAMPLES / 'gangs.yaml'))}"
+REFERENCE = """
+name = "acme"
+command = "${python} -m reference_impl.scheduler --kubeconfig ${kubeconfig} --scheduler-name acme"
+"""
+# A scheduler that watches pods and gangs, and binds nothing.
+WATCHER = '''
+name = "acme"
+command = ["${python}", "${folder}/watch.py"]
+files."watch.py" = """
+import os, pathlib, threading, time
+from reference_impl.scheduler.kubeconfig import connect
+client = connect(pathlib.Path(os.environ["KUBECONFIG"]))
+print("E0101 00:00:00 unknown action 'alocate'", *["idle"] * 40, sep="\\\\n", flush=True)
+for path in ("/api/v1/pods", "/apis/acme.example/v1/gangs"):
+    if client.request("GET", path).ok:
+        threading.Thread(target=list, args=(client.watch(path + "?watch=1"),)).start()
+"""
+'''
+
+
+@pytest.fixture
+def examine(endpoint, tmp_path, eventually):
+    client = endpoint.client()
+
+    def examine(target, **settings):
+        if "\n" in target:
+            (tmp_path / "acme.toml").write_text(target)
+            target = str(tmp_path / "acme.toml")
+        loaded, said = load_target(target, {f"timing.{k}": v for k, v in settings.items()}), []
+        with installed(client, loaded):
+            return doctor(endpoint, loaded, said.append), "\n".join(said)
+
+    yield examine
+    eventually(lambda: client.request("GET", "/apis/acme.example/v1/gangs").status == 404)
+
+
+def test_the_reference_passes_a_trial_of_every_feature(examine):
+    code, said = examine("reference", slack="50ms", quiet="50ms")
+    assert code == 0, said
+    passed = {line.split(maxsplit=1)[1] for line in said.splitlines() if line.startswith("ok")}
+    assert set(Feature) - passed == {Feature.EVICTION_LIMITS}
+    assert "start the adapter" in said
+
+
+def test_an_evictor_passes_a_trial_of_every_feature(examine):
+    code, said = examine(str(SAMPLES / "oneshot.toml"))
+    assert (code, said.count("\nok ")) == (0, 4), said
+
+
+def test_a_subject_that_exits_shows_its_log(schedcheck, tmp_path):
+    (tmp_path / "a.toml").write_text("name = 'a'\ncommand = ['sh', '-c', 'echo bad flag; exit 4']")
+    done = schedcheck("doctor", "a.toml")
+    assert done.returncode == 3
+    assert all(text in done.stdout for text in ("FAIL  start", "exited with code 4", "bad flag"))
+
+
+@pytest.mark.parametrize(
+    ("target", "clues"),
+    [
+        (REFERENCE + 'scheduler_name = "acne"', ["serves the scheduler_name 'acne'"]),
+        (
+            f'{REFERENCE}scheduler_name = "acme"\n{CHART}\nservice_account = "acme-system/acme"',
+            ["acme-system/acme lacks a permission", 'cannot create resource "pods/binding"'],
+        ),
+        (WATCHER, ["add its CRD", "does not exist:\n  /apis/acme.example/v1/gangs", "'alocate'"]),
+        (WATCHER + CHART, ["It watches Gang (acme.example/v1), and there is none"]),
+    ],
+    ids=["scheduler-name", "permission", "missing-crd", "missing-companion"],
+)
+def test_a_set_up_mistake_is_traced_to_its_cause(examine, target, clues):
+    code, said = examine(target, start="4s")
+    assert code == 3
+    assert "FAIL  bind one pod" in said
+    assert [clue for clue in clues if clue not in said] == [], said
+
+
+def test_a_feature_that_does_not_work_is_named(examine):
+    target = REFERENCE + 'scheduler_name = "acme"\nfeatures = "preemption, eviction-events"'
+    code, said = examine(target, deadline="1s")
+    assert code == 1
+    assert "FAIL  eviction-events" in said
+    assert "listed in events.evicted" in said
+    assert "observed: event Preempted on low" in said

@@ -1,0 +1,281 @@
+import pytest
+
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Probed
+from reference_impl.objects import HOSTNAME, PodTerm, Selector
+from strategies.features import Feature
+from strategies.steps import DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
+from tests.conformance.invariants.written import Script
+
+WEB = {"app": "web"}
+BESIDE_WEB = (PodTerm(HOSTNAME, Selector(WEB)),)
+
+
+def parked(script, pod):
+    return script.call(StatusWrite(pod, unschedulable=True))
+
+
+def crowded(*without):
+    return parked(Script(*without).node().pod("a", "3", on="n1").pod("b", "3"), "b")
+
+
+def nominated(*without):
+    """`high` waits for its victim, and its nomination alone keeps `small` out."""
+    script = Script(*without).node().pod("low", "2", on="n1").pod("high", "4", priority=9)
+    script.remove("low").call(StatusWrite("high", nominates="n1"))
+    return parked(script.pod("small", "2"), "small")
+
+
+class TestFitsGetsBound:
+    def test_a_bound_pod_passes(self):
+        assert crowded().do(DeletePod("a")).bind("b").expire().holds("fits-gets-bound")
+
+    def test_a_pod_that_does_not_fit_may_wait(self):
+        assert crowded().do(DeletePod("a", graceful=True)).expire().failure is None
+
+    @pytest.mark.parametrize(
+        ("step", "cause"),
+        [
+            (DeletePod("a"), "resources/pod-deleted"),
+            (SetPhase("a", "Succeeded"), "resources/pod-finished"),
+            (UpdateNode("n1", allocatable={"cpu": "6"}), "resources/node-resized"),
+        ],
+    )
+    def test_the_cause_is_the_blocker_and_what_lifted_it(self, step, cause):
+        assert crowded().do(step).expire().failure == ("fits-gets-bound", cause)
+
+    def test_without_nominations_a_pod_may_wait_for_room_that_is_coming_free(self):
+        def leaving(*without):
+            return crowded(*without).do(DeletePod("a", graceful=True)).node("n2")
+
+        assert leaving().expire().failure[0] == "fits-gets-bound"
+        assert leaving(Feature.NOMINATION).expire().failure is None
+        assert leaving(Feature.NOMINATION).do(ReapPod("a")).expire().failure[0] == "fits-gets-bound"
+
+    def test_room_that_a_pod_keeps_after_its_only_bind_failed_is_a_cause_of_its_own(self):
+        script = Script(Feature.RETRIES_BINDS).node().pod("a", "3").bind("a", "n1", 500)
+        assert script.pod("b", "3").expire().failure[1] == "failed-bind-keeps-room"
+        script = Script(Feature.RETRIES_BINDS).node().pod("a", "1").bind("a", "n1", 500)
+        assert script.pod("b", "3").expire().failure[1] == "never-blocked"
+
+    def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
+        assert crowded().node("n2").expire().failure == ("fits-gets-bound", "resources/node-added")
+
+    def test_an_obstacle_that_came_after_the_last_attempt_is_not_blamed(self):
+        script = crowded().do(UpdateNode("n1", cordoned=True), DeletePod("a"))
+        script.do(UpdateNode("n1", cordoned=False))
+        assert script.expire().failure == ("fits-gets-bound", "resources/pod-deleted")
+
+    @pytest.mark.parametrize(
+        ("terms", "form"),
+        [
+            (BESIDE_WEB, ""),
+            ((*BESIDE_WEB, PodTerm(HOSTNAME)), "several-terms/"),
+            ((PodTerm(HOSTNAME, Selector(WEB), (), Selector()),), "namespace-selector/"),
+        ],
+    )
+    def test_the_form_of_a_constraint_narrows_the_cause(self, terms, form):
+        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", anti_affinity=terms)
+        assert script.do(DeletePod("a")).expire().failure[1] == f"anti-affinity/{form}pod-deleted"
+
+    def test_what_happens_to_an_assumed_pod_is_a_cause_of_its_own(self):
+        def blocked():
+            script = Script().node().pod("a", labels=WEB).hold(Bind("a", "n1"))
+            return script.pod("b", anti_affinity=BESIDE_WEB)
+
+        relabelled = blocked().do(UpdatePod("a", labels={"app": None})).answer(Bind("a", "n1"))
+        assert relabelled.expire().failure[1] == "assumed-pod-relabelled"
+        lost = blocked().lag("pods").answer(Bind("a", "n1")).do(DeletePod("a")).relist("pods")
+        assert lost.expire().failure[1] == "assumed-pod-lost-in-relist"
+
+    def test_an_assumed_pods_old_size_is_blamed_only_for_those_that_met_it(self):
+        def shrunk():
+            script = Script().node().pod("a", "4").hold(Bind("a", "n1"))
+            return script.do(ResizePod("a", {"cpu": "1"}))
+
+        met = shrunk().pod("b").answer(Bind("a", "n1"))
+        assert met.expire().failure == ("fits-gets-bound", "assumed-pod-resized")
+        later = shrunk().answer(Bind("a", "n1")).pod("b")
+        assert later.expire().failure == ("fits-gets-bound", "never-blocked")
+
+    @pytest.mark.parametrize(
+        ("pod", "change"), [("a", "pod-resized"), ("b", "own-requests-changed")]
+    )
+    def test_a_resize_makes_room(self, pod, change):
+        script = Script().node().pod("a", "3", on="n1").pod("b", "3")
+        script.do(ResizePod(pod, {"cpu": "1"})).expire()
+        assert script.failure == ("fits-gets-bound", f"resources/{change}")
+
+    def test_a_preemptor_whose_victim_had_gone_has_a_cause_of_its_own(self):
+        def held():
+            script = Script().node().pod("low", "4", on="n1").pod("high", priority=9)
+            return script.call(StatusWrite("high", nominates="n1")).hold(Removal("low"))
+
+        missed = held().do(DeletePod("low")).answer(Removal("low"), 404)
+        assert missed.expire().failure == ("fits-gets-bound", "victim-already-gone")
+        finished = held().do(SetPhase("low", "Failed")).answer(Removal("low"))
+        assert finished.expire().failure[1] == "victim-already-gone"
+        plain = held().answer(Removal("low")).do(ReapPod("low"))
+        assert plain.expire().failure[1] == "resources/pod-deleted"
+
+    def test_a_nominee_whose_room_was_taken_has_to_preempt_again(self):
+        script = Script().node().pod("low", "2", on="n1").pod("tiny", "100m", on="n1")
+        script.pod("high", "2", priority=9).call(StatusWrite("high", nominates="n1")).remove("low")
+        script.pod("top", "2", priority=99, may_preempt=False).do(ReapPod("low")).bind("top")
+        assert script.expire().failure == ("preemptor-progresses", "never-blocked/room-taken")
+
+    def test_a_failed_removal_is_not_blamed_once_its_victim_has_gone(self):
+        script = Script().node().pod("low", on="n1", labels=WEB)
+        script.pod("high", priority=9, anti_affinity=BESIDE_WEB).call(Removal("low"), 500)
+        script.remove("low").pod("next", on="n1", labels=WEB).do(ReapPod("low"))
+        assert script.expire().failure == ("preemptor-progresses", "anti-affinity/pod-deleted")
+
+    def test_a_disputed_obstacle_is_blamed_last(self):
+        script = Script().node().pod("a", "5", on="n1", labels=WEB)
+        script.pod("b", "0", anti_affinity=BESIDE_WEB)
+        assert script.do(DeletePod("a")).expire().failure[1] == "anti-affinity/pod-deleted"
+
+    def test_the_first_of_its_group_is_that_with_several_terms_too(self):
+        terms = (PodTerm(HOSTNAME, Selector()), *BESIDE_WEB)
+        script = Script().node().pod("a", on="n1").pod("b", affinity=terms)
+        script.do(UpdatePod("b", labels=WEB))
+        assert script.expire().failure[1] == "pod-affinity/first-of-group/own-labels-changed"
+
+    def test_a_nominee_that_has_arrived_is_blamed_as_a_pod(self):
+        script = Script().node().pod("low", "3", on="n1")
+        script.pod("high", "3", priority=9, anti_affinity=BESIDE_WEB).remove("low")
+        script.call(StatusWrite("high", nominates="n1"))
+        parked(script.pod("web", "0", labels=WEB), "web").do(ReapPod("low")).bind("high")
+        assert script.do(DeletePod("high")).expire().failure[1] == "repelled/pod-deleted"
+
+    def test_a_lifted_gate(self):
+        script = Script().node().pod("a", gates=("wait",)).do(UpdatePod("a", ungate=True))
+        assert script.expire().failure == ("fits-gets-bound", "gate/gate-lifted")
+
+    def test_a_failed_bind_is_retried_only_if_that_is_declared(self):
+        def history(script):
+            return script.node().pod("a").bind("a", "n1", 500, outcome="fail").expire()
+
+        assert history(Script()).failure == ("fits-gets-bound", "after-failed-bind")
+        assert history(Script(Feature.RETRIES_BINDS)).failure is None
+
+    def test_the_held_bind_of_a_deleted_pod_holds_no_room(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1")).do(DeletePod("a"))
+        assert script.pod("b", "3").expire().failure == (
+            "fits-gets-bound",
+            "held-bind-of-deleted-pod",
+        )
+
+    def test_that_cause_is_not_given_where_it_explains_nothing(self):
+        script = Script().node().pod("a", "1").hold(Bind("a", "n1")).do(DeletePod("a"))
+        assert script.pod("b", "1").expire().failure == ("fits-gets-bound", "never-blocked")
+
+    def test_a_name_reused_within_a_relist(self):
+        script = Script().node().pod("a", on="n1").lag("pods").do(DeletePod("a")).pod("a")
+        assert script.relist("pods").expire().failure == (
+            "fits-gets-bound",
+            "name-reused-in-relist/bound-to-pending",
+        )
+
+    def test_race_its_own_bind_or_a_rivals_is_held(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1")).pod("b", "3")
+        assert script.expire().failure is None
+
+    def test_race_the_pod_that_attracts_it_is_only_assumed(self):
+        script = Script().node().pod("b", affinity=BESIDE_WEB).pod("a", labels=WEB)
+        assert script.hold(Bind("a", "n1")).expire().failure is None
+
+    def test_race_a_nomination_that_failed_to_be_written_holds_room(self):
+        script = Script().node().pod("low", "2", on="n1").pod("high", "4", priority=9).remove("low")
+        script.call(StatusWrite("high", nominates="n1"), 500, outcome="fail")
+        assert script.pod("small", "2").expire().failure is None
+
+
+class TestNoPhantomUsage:
+    def forgotten(self):
+        script = Script().node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
+        return script.do(DeletePod("a")).record(Probed())
+
+    def test_a_bound_probe_passes(self):
+        assert self.forgotten().pod("probe", "4").bind("probe").holds("no-phantom-usage")
+
+    def test_a_stuck_probe_fails(self):
+        script = self.forgotten().pod("probe", "4").expire()
+        assert script.failure == ("no-phantom-usage", "after-failed-bind")
+
+    def test_race_the_failed_bind_was_applied_after_all(self):
+        script = Script().node().pod("a", "3")
+        script.bind("a", "n1", 500, applied=True, outcome="apply-then-fail").record(Probed())
+        assert script.pod("probe", "4").expire().failure is None
+
+
+class TestPreemptorProgresses:
+    def contested(self, *without, **spec):
+        return Script(*without).node().pod("low", "3", on="n1").pod("high", "3", priority=9, **spec)
+
+    def test_a_preemption_passes(self):
+        script = self.contested().remove("low").do(ReapPod("low")).bind("high")
+        assert script.expire().holds("preemptor-progresses")
+
+    def test_doing_nothing_fails(self):
+        assert self.contested().expire().failure == ("preemptor-progresses", "never-blocked")
+
+    def test_giving_up_after_a_failed_removal_fails(self):
+        script = self.contested().call(Removal("low"), 500, outcome="fail").expire()
+        assert script.failure == ("preemptor-progresses", "after-failed-removal")
+
+    def test_a_blocker_behind_the_victims_is_told_apart(self):
+        script = parked(self.contested(affinity=BESIDE_WEB), "high")
+        script.pod("web", "0", on="n1", labels=WEB, priority=9)
+        assert script.expire().failure[1] == "behind-victims/pod-affinity/pod-bound"
+
+    def test_only_running_pods_of_its_own_unless_more_is_declared(self):
+        script = self.contested(Feature.PREEMPTS_ANY_POD)
+        assert script.expire().failure is None
+        assert script.do(SetPhase("low")).expire().failure[0] == "preemptor-progresses"
+
+    def test_a_failed_removal_that_was_made_good_is_not_blamed(self):
+        script = Script().node().pod("low", on="n1", anti_affinity=BESIDE_WEB)
+        script.pod("high", "2", priority=9, labels=WEB).call(Removal("low"), 500, outcome="fail")
+        script.remove("low").pod("next", "3", on="n1").do(ReapPod("low"))
+        assert script.expire().failure == ("preemptor-progresses", "repelled/pod-deleted")
+
+    def test_not_without_the_feature_or_the_policy(self):
+        assert self.contested(Feature.PREEMPTION).expire().failure is None
+        assert self.contested(may_preempt=False).expire().failure is None
+
+    def test_race_a_nominee_waits_for_its_victims_though_another_node_has_come(self):
+        script = self.contested().call(StatusWrite("high", nominates="n1")).remove("low").node("n2")
+        assert script.expire().failure is None
+        assert script.do(ReapPod("low")).expire().failure[0] == "fits-gets-bound"
+
+    def test_race_the_victim_is_still_terminating(self):
+        assert self.contested().remove("low").expire().failure is None
+
+    def test_race_an_equal_has_been_promised_the_room(self):
+        script = self.contested().call(StatusWrite("high", nominates="n1"))
+        script.remove("low").do(ReapPod("low")).hold(Bind("high", "n1"))
+        assert script.pod("equal", "3", priority=9).expire().failure is None
+
+
+class TestNominationReleased:
+    def test_the_room_is_used_once_the_nominee_is_gone(self):
+        assert nominated().do(DeletePod("high")).bind("small").holds("nomination-released")
+
+    def test_a_deleted_nominee_that_still_holds_room_fails(self):
+        script = nominated().do(DeletePod("high")).expire()
+        assert script.failure == ("nomination-released", "nomination/nominee-deleted/resources")
+
+    def test_a_nomination_that_is_kept_when_it_is_hopeless_fails(self):
+        script = nominated().pod("top", "1", on="n1", priority=99)
+        assert script.expire().failure is None
+        assert script.do(ReapPod("low")).expire().failure == (
+            "nomination-released",
+            "nomination/void/resources",
+        )
+
+    def test_it_is_not_judged_without_the_feature(self):
+        assert nominated(Feature.NOMINATION).do(DeletePod("high")).expire().failure is None
+
+    def test_race_the_nomination_still_stands(self):
+        assert nominated().expire().failure is None

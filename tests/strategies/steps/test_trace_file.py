@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from strategies.steps import AddNode, ClusterStep, trace_file
+from strategies.steps.trace_file import TraceError
+
+SAMPLE = (Path(__file__).parents[1] / "samples" / "trace-v1.json").read_text()
+
+
+def with_steps(*steps, **head):
+    return json.dumps({"schema_version": 1, "steps": steps, **head})
+
+
+def test_the_sample_of_format_1_opens_whole():
+    trace = trace_file.loads(SAMPLE)
+    assert {type(step) for step in trace.steps} == set(get_args(ClusterStep))
+    assert json.loads(trace_file.dumps(trace)) == json.loads(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SAMPLE.encode("utf-8-sig"),
+        SAMPLE.encode("utf-16"),
+        SAMPLE.replace("\n", "\r\n").encode(),
+        "\ufeff" + SAMPLE,
+    ],
+    ids=["bom", "utf-16", "crlf", "bom-as-text"],
+)
+def test_it_opens_as_editors_save_it(saved):
+    assert trace_file.loads(saved) == trace_file.loads(SAMPLE)
+
+
+def test_a_quantity_may_be_a_number():
+    text = with_steps({"do": "add-node", "node": "n1", "allocatable": {"cpu": 4}})
+    assert trace_file.loads(text).steps == (AddNode("n1", {"cpu": "4"}),)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{", "line 1, column 2"),
+        ("[]", "steps: missing"),
+        (b"\xff\xfe\xfa", "not text"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"steps": [], "steps": []}', "steps: it is given twice"),
+        ('{"steps": []}', 'write "schema_version": 1'),
+        (with_steps(schema_version=2), "upgrade schedcheck"),
+        (with_steps(featurs=[]), "featurs: unknown key: did you mean 'features'?"),
+        (with_steps({"do": "add-nod"}), "step 1: do: unknown step 'add-nod': did you mean"),
+        (with_steps({"do": "restart"}, {"pod": "a"}), "step 2: do: missing"),
+        (with_steps({"do": "delete-pod"}), "step 1: pod: missing"),
+        (with_steps({"do": "delete-pod", "pdo": "a"}), "pdo: unknown key: did you mean 'pod'?"),
+        (with_steps({"do": "delete-pod", "pod": "../a"}), "step 1: pod: '../a' is no name"),
+        (with_steps({"do": "relist", "watch": "x"}), "step 1: watch: it must be 'pods'"),
+        (
+            with_steps({"do": "create-pod", "pod": "a", "spec": {"priorty": 1}}),
+            "spec.priorty: unknown key: did you mean 'priority'?",
+        ),
+        (
+            with_steps({"do": "add-node", "node": "n", "allocatable": {"cpu": "4 cores"}}),
+            "step 1: allocatable: '4 cores' is not a quantity",
+        ),
+        (with_steps(*[{"do": "restart"}] * 1001), "over 1000"),
+        (" " * (trace_file.MAX_BYTES + 1), "larger than 1 MiB"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_mistake_is_named_with_its_fix(text, message):
+    with pytest.raises(TraceError) as error:
+        trace_file.loads(text)
+    assert message in str(error.value)
