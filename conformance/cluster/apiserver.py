@@ -1,9 +1,8 @@
 """What every back end asks of its apiserver, and how to tell that one is up."""
 
-import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError
@@ -22,7 +21,20 @@ class Cluster:
     failure: Callable[[], str | None] = lambda: None
 
 
-def apiserver_flags() -> list[str]:
+@dataclass(frozen=True)
+class ApiServerSettings:
+    """What a target asks of its apiserver.
+
+    `version` is a release, or None for the back end's default. `file` names the target in messages.
+    """
+
+    version: str | None = None
+    feature_gates: Mapping[str, bool] = field(default_factory=dict)
+    runtime_config: tuple[str, ...] = ()
+    file: str = ""
+
+
+def apiserver_flags(wanted: ApiServerSettings | None = None) -> list[str]:
     """Flags, without their dashes, for an apiserver that has no controllers around it."""
     flags = [
         ADMISSION_FLAG,
@@ -34,8 +46,11 @@ def apiserver_flags() -> list[str]:
         "etcd-compaction-interval=30s",
         "event-ttl=1m",
     ]
-    if seconds := os.environ.get("SCHEDCHECK_WATCH_SECONDS"):
-        flags.append(f"min-request-timeout={seconds}")
+    if wanted and wanted.feature_gates:
+        gates = (f"{name}={str(on).lower()}" for name, on in wanted.feature_gates.items())
+        flags.append(f"feature-gates={','.join(gates)}")
+    if wanted and wanted.runtime_config:
+        flags.append(f"runtime-config={','.join(wanted.runtime_config)}")
     return flags
 
 

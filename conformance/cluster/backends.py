@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal, Self
 
-from conformance.cluster.apiserver import Cluster
+from conformance.cluster.apiserver import ApiServerSettings, Cluster
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import InputError
 
@@ -49,20 +49,22 @@ class Backend:
             )
         return cls("kubeconfig", os.path.abspath(path))
 
-    def open(self, run: str) -> AbstractContextManager[Cluster]:
+    def open(
+        self, run: str, wanted: ApiServerSettings | None = None
+    ) -> AbstractContextManager[Cluster]:
         """Start the cluster. The imports are here because most workers start none."""
         match self.kind:
             case "default":
                 from conformance.cluster.binaries import NotBuiltError
 
                 try:
-                    return Backend("local").open(run)
+                    return Backend("local").open(run, wanted)
                 except NotBuiltError:
-                    return Backend("k3s").open(run)
+                    return Backend("k3s").open(run, wanted)
             case "local":
                 from conformance.cluster.local import local_cluster, local_programs
 
-                return local_cluster(local_programs(self.detail))
+                return local_cluster(local_programs(self.detail), wanted)
             case "k3s":
                 from conformance.cluster.k3s import k3s_cluster
 

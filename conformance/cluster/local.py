@@ -10,7 +10,13 @@ from pathlib import Path
 
 import trustme
 
-from conformance.cluster.apiserver import DEFAULT_VERSION, Cluster, apiserver_flags, await_ready
+from conformance.cluster.apiserver import (
+    DEFAULT_VERSION,
+    ApiServerSettings,
+    Cluster,
+    apiserver_flags,
+    await_ready,
+)
 from conformance.cluster.binaries import fetch
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError, InputError
@@ -68,7 +74,9 @@ def _asset(folder: str, name: str) -> Path:
 
 
 @contextmanager
-def local_cluster(programs: Programs) -> Iterator[Cluster]:
+def local_cluster(programs: Programs, wanted: ApiServerSettings | None = None) -> Iterator[Cluster]:
+    flags = [f"--{flag}" for flag in apiserver_flags(wanted)]
+    programs = replace(programs, extra_flags=[*flags, *programs.extra_flags])
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(scratch_folder())
@@ -156,6 +164,5 @@ def _apiserver_command(apiserver: Path, port: int) -> list[str]:
         "service-account-signing-key-file=accounts.key",
         "service-cluster-ip-range=10.0.0.0/24",
         "profiling=false",
-        *apiserver_flags(),
     ]
     return [str(apiserver), *(f"--{flag}" for flag in flags)]

@@ -47,17 +47,15 @@ def test_a_service_account_has_only_its_own_permissions(endpoint):
     assert client.request("GET", "/api/v1/nodes").status == 403
 
 
-def test_assets_are_used_without_a_fetch_and_watches_can_be_ended_early(tmp_path, monkeypatch):
+def test_assets_are_used_without_a_fetch(tmp_path, monkeypatch):
     programs = local_programs(DEFAULT_VERSION)
     (tmp_path / "kube-apiserver").symlink_to(programs.apiserver)
     (tmp_path / "etcd").symlink_to(programs.store[0])
     monkeypatch.setenv("KUBEBUILDER_ASSETS", str(tmp_path))
     monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("SCHEDCHECK_WATCH_SECONDS", "1")
     monkeypatch.setenv("ETCD_DATA_DIR", str(tmp_path / "the user's"))
     with open_cluster() as endpoint:
-        events = list(endpoint.client().watch("/api/v1/namespaces?watch=1&resourceVersion=0"))
-    assert {event["type"] for event in events} == {"ADDED"}
+        assert endpoint.version == DEFAULT_VERSION
     assert sorted(each.name for each in tmp_path.iterdir()) == ["etcd", "kube-apiserver"]
     assert "does not answer" in unready(endpoint)
 
