@@ -16,7 +16,10 @@ E = TypeVar("E", bound=Entry)
 
 @dataclass(eq=False)
 class History:
-    """`features` are those to judge, and `slack` is how long a decision may take to arrive."""
+    """All that happened in one example, in order.
+
+    `features` are those to judge, and `slack` is how long a decision may take to arrive.
+    """
 
     __pydantic_config__ = ConfigDict(alias_generator=file_key)
 

@@ -1,13 +1,15 @@
 """The subject's writes, decoded. `pod` is a name; `uid` is set only if the call carried one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from strategies.steps import Write
+from strategies.steps import Watch, Write
 
 
 @dataclass(frozen=True)
 class Bind:
+    """A Binding of a pod to a node."""
+
     pod: str
     node: str
     uid: str | None = None
@@ -20,13 +22,18 @@ class Bind:
 
 @dataclass(frozen=True)
 class StatusWrite:
-    """`nominates` is None if the write leaves the nomination alone, and "" if it clears it."""
+    """A write of a pod's status.
+
+    `nominates` is None if the write leaves the nomination alone, and "" if it clears it. `message`
+    is the subject's own reason for not scheduling the pod.
+    """
 
     pod: str
     nominates: str | None = None
     unschedulable: bool = False
     marks_victim: bool = False
     uid: str | None = None
+    message: str = field(default="", compare=False)
     kind: Literal["status"] = "status"
     write: ClassVar[Write | None] = "status"
 
@@ -72,13 +79,39 @@ class Event:
 
 @dataclass(frozen=True)
 class OtherWrite:
+    """Any other write.
+
+    If it is to an object of a watched kind, `watch` is that kind and `name` the object. `write` is
+    set if the kind lists this write as one that a step can hold or fail.
+    """
+
     method: str
     path: str
+    watch: Watch | None = None
+    name: str = ""
+    write: Write | None = None
     kind: Literal["other"] = "other"
+
+    @property
+    def pod(self) -> str:
+        return self.name if self.watch == "pods" else ""
+
+    def __str__(self) -> str:
+        return f"{self.write} of {self.name}" if self.write else f"{self.method} {self.path}"
+
+
+@dataclass(frozen=True)
+class Undecoded:
+    """A write that would be judged, but whose body cannot be read. `pod` is from its path."""
+
+    method: str
+    path: str
+    pod: str = ""
+    kind: Literal["undecoded"] = "undecoded"
     write: ClassVar[Write | None] = None
 
     def __str__(self) -> str:
-        return f"{self.method} {self.path}"
+        return f"{self.method} {self.path}, with a body that could not be read"
 
 
-Call = Bind | StatusWrite | Removal | Event | OtherWrite
+Call = Bind | StatusWrite | Removal | Event | OtherWrite | Undecoded

@@ -5,16 +5,32 @@ Objects go by the short names that the steps use. A version is a resourceVersion
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo
 
 from conformance.history.calls import Call
 from conformance.history.component import ComponentEntry
+from conformance.history.entry import MAIN_PROCESS
 from conformance.history.entry import Entry as Entry
 from reference_impl.objects import Budget, Node, Pod
+from reference_impl.objects.kinds import kind_named, kind_of
 from strategies.steps import Outcome, Watch
 from strategies.steps.trace import AnyStep
+
+# Format 1 stores these kinds under keys of their own.
+_KEYS: Mapping[type, str] = {Pod: "pod", Node: "node", Budget: "budget"}
+
+
+@cache
+def _adapter(watch: Watch) -> TypeAdapter[Any]:
+    return TypeAdapter(kind_named(watch).type)
+
+
+def _of_its_kind(value: object, entry: ValidationInfo) -> object:
+    watch = entry.data.get("watch")
+    return _adapter(watch).validate_python(value) if watch and value is not None else None
 
 
 @dataclass(frozen=True)
@@ -27,7 +43,10 @@ class Stepped(Entry):
 
 @dataclass(frozen=True)
 class Stored(Entry):
-    """The truth: the apiserver stored this version of an object, or deleted the object."""
+    """The truth: the apiserver stored this version of an object, or deleted the object.
+
+    Make one with `of`, and read `object`. A kind that has no field of its own is in `other`.
+    """
 
     watch: Watch
     version: int
@@ -35,21 +54,30 @@ class Stored(Entry):
     node: Node | None = None
     budget: Budget | None = None
     deleted: bool = False
+    other: Annotated[Any, BeforeValidator(_of_its_kind)] = None
     kind: Literal["stored"] = "stored"
 
+    @classmethod
+    def of(cls, value: Any, version: int, deleted: bool = False) -> Self:
+        """The entry for an object of any watched kind. An unknown kind is a KeyError."""
+        key = _KEYS.get(type(value), "other")
+        return cls(kind_of(value).name, version, deleted=deleted, **{key: value})
+
     @property
-    def object(self) -> Pod | Node | Budget:
-        stored = self.pod or self.node or self.budget
-        assert stored is not None
+    def object(self) -> Any:
+        stored = getattr(self, _KEYS.get(kind_named(self.watch).type, "other"))
+        if stored is None:
+            raise LookupError(f"this entry holds none of the {self.watch}")
         return stored
 
 
 @dataclass(frozen=True)
 class Delivered(Entry):
-    """The proxy is passing the watch event of this version on to the subject."""
+    """The proxy is passing the watch event of this version on to a process."""
 
     watch: Watch
     version: int
+    process: str = MAIN_PROCESS
     kind: Literal["delivered"] = "delivered"
 
 
@@ -60,16 +88,18 @@ class Relisted(Entry):
     watch: Watch
     since: int
     version: int
+    process: str = MAIN_PROCESS
     kind: Literal["relisted"] = "relisted"
 
 
 @dataclass(frozen=True)
 class Arrived(Entry):
-    """A write of the subject's has reached the proxy."""
+    """A write of one of the subject's processes has reached the proxy."""
 
     id: int
     call: Annotated[Call, Field(discriminator="kind")]
     held: bool = False
+    process: str = MAIN_PROCESS
     kind: Literal["arrived"] = "arrived"
 
 
@@ -92,9 +122,10 @@ class Answered(Entry):
 
 @dataclass(frozen=True)
 class Barrier(Entry):
-    """The subject has digested each of these watches up to this version."""
+    """A process has digested each of these watches up to this version."""
 
     versions: Mapping[Watch, int]
+    process: str = MAIN_PROCESS
     kind: Literal["barrier"] = "barrier"
 
 

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+# The subject's main process, as opposed to its side processes.
+MAIN_PROCESS = "subject"
+
 
 @dataclass(frozen=True)
 class Entry:
-    """`at` is in seconds from the start of the example."""
+    """One thing that happened, `at` so many seconds from the start of the example."""
 
     at: float = field(default=0.0, kw_only=True)
 

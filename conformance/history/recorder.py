@@ -20,7 +20,10 @@ class AbandonedError(Exception):
 
 
 class Recorder:
-    """While `abandoned` gives true, a wait that does not end at once raises AbandonedError."""
+    """Writes a lane's current history, and wakes whoever waits for it to change.
+
+    While `abandoned` gives true, a wait that does not end at once raises AbandonedError.
+    """
 
     def __init__(self, lane: str) -> None:
         self.abandoned: Callable[[], bool] = lambda: False

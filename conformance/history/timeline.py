@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from conformance.history import History
-from conformance.history.calls import Call, OtherWrite
+from conformance.history.calls import Call, OtherWrite, Undecoded
 from conformance.history.entries import (
     Answered,
     AnyEntry,
@@ -167,7 +167,7 @@ class Timeline:
         That is the pod with the call's UID, or else the latest that it knew under that name.
         """
         call = exchange.call
-        if isinstance(call, OtherWrite):
+        if isinstance(call, OtherWrite | Undecoded):
             return None
         states = self.states["pods"].objects
         told = self.told_index("pods", exchange.position)

@@ -21,7 +21,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str]]] = {
     "Preconditions": {"uid": (1, "string")},
     "DeleteOptions": {"preconditions": (2, "Preconditions"), "dryRun": (5, "string[]")},
     "Eviction": {"metadata": (1, "Meta"), "deleteOptions": (2, "DeleteOptions")},
-    "Condition": {"type": (1, "string"), "status": (2, "string")},
+    "Condition": {"type": (1, "string"), "status": (2, "string"), "message": (6, "string")},
     "PodStatus": {"conditions": (2, "Condition[]"), "nominatedNodeName": (11, "string")},
     "Pod": {"metadata": (1, "Meta"), "status": (3, "PodStatus")},
     "CoreEvent": {

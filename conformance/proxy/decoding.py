@@ -87,6 +87,11 @@ def _status_write(name: str, body: bytes, whole: bool) -> StatusWrite:
         unschedulable=conditions.get("PodScheduled") in ("False", ""),
         marks_victim=conditions.get("DisruptionTarget") in ("True", ""),
         uid=_text(pod, "metadata", "uid") or None,
+        message="".join(
+            _text(each, "message")
+            for each in (listed if isinstance(listed, list) else ())
+            if _text(each, "type") == "PodScheduled"
+        ),
     )
 
 

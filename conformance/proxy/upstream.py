@@ -22,6 +22,7 @@ _PER_HOP = frozenset(
 )
 _REASONS = {
     401: "Unauthorized",
+    403: "Forbidden",
     404: "NotFound",
     410: "Expired",
     429: "TooManyRequests",

@@ -16,6 +16,7 @@ from conformance.proxy.upstream import Answer, Upstream, refusal
 from strategies.steps import Intercept, Outcome
 
 Meaning = Literal["evicted", "eviction-failed"] | None
+_STATUSES: dict[Outcome | None, int] = {"throttle": 429, "refuse": 403}
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,9 @@ class Writes:
             return None
         if isinstance(call, Bind):
             call = replace(call, node=names.short(call.node))
+        if isinstance(call, StatusWrite):
+            message = call.message.replace(names.real(""), "").replace(names.namespace(""), "")
+            call = replace(call, message=message)
         if isinstance(call, StatusWrite) and call.nominates:
             call = replace(call, nominates=names.short(call.nominates))
         return replace(call, pod=names.short(call.pod))
@@ -129,7 +133,7 @@ class Writes:
         if real and (outcome == "pass" or not real.ok):
             answer, outcome = real, "pass"
         else:
-            answer = refusal(429 if outcome == "throttle" else 500, "injected by schedcheck")
+            answer = refusal(_STATUSES.get(outcome, 500), "injected by schedcheck")
         if history is self._recorder.history:
             self._recorder.record(
                 Answered(

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 else:
     Watch = Literal[tuple(kind.name for kind in KINDS)]
     Write = Literal[tuple(write for kind in KINDS for write in kind.writes)]
-Outcome = Literal["pass", "fail", "apply-then-fail", "throttle"]
+# How a write ends. Clients may retry "fail" and "throttle" by themselves, but not "refuse".
+Outcome = Literal["pass", "fail", "apply-then-fail", "throttle", "refuse"]
 NAMESPACES: Mapping[str, Labels] = {"default": {"team": "a"}, "other": {"team": "b"}}
 # What the cluster holds before an example's first step.
 INITIAL = World.of(Namespace(name, labels) for name, labels in NAMESPACES.items())

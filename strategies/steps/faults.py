@@ -11,13 +11,14 @@ _OUTCOMES = {
     "fail": "answer {} with 500",
     "apply-then-fail": "apply {}, but answer 500",
     "throttle": "answer {} with 429",
+    "refuse": "refuse {} with 403",
 }
-_WRITES = {"bind": "bind", "status": "status write", "removal": "removal"}
+_WRITES = {"status": "status write"}
 
 
 @dataclass(frozen=True)
 class Hold:
-    """A write of the subject's that waits in the proxy."""
+    """A write of the subject's that waits in the proxy. `pod` names its object, of any kind."""
 
     write: Write
     pod: str
@@ -32,7 +33,7 @@ class Intercept(Step):
     do: Literal["intercept"] = "intercept"
 
     def __str__(self) -> str:
-        return _OUTCOMES[self.outcome].format(f"the next {_WRITES[self.write]}")
+        return _OUTCOMES[self.outcome].format(f"the next {_WRITES.get(self.write, self.write)}")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,14 @@ class Release(Step):
 
     def __str__(self) -> str:
         whose = f" of {self.pod}" if self.pod else ""
-        return _OUTCOMES[self.outcome].format(f"the held {_WRITES[self.write]}{whose}")
+        write = _WRITES.get(self.write, self.write)
+        return _OUTCOMES[self.outcome].format(f"the held {write}{whose}")
 
 
 @dataclass(frozen=True)
 class DelayWatch(Step):
+    """The proxy keeps back the events of one kind."""
+
     watch: Watch
     do: Literal["delay-watch"] = "delay-watch"
 
@@ -60,6 +64,8 @@ class DelayWatch(Step):
 
 @dataclass(frozen=True)
 class ResumeWatch(Step):
+    """The proxy passes on the events that it has kept back."""
+
     watch: Watch
     do: Literal["resume-watch"] = "resume-watch"
 
