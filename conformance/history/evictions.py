@@ -6,26 +6,20 @@ from functools import lru_cache
 from conformance.history import History
 from conformance.history.calls import Event, Removal, StatusWrite
 from conformance.history.component import EvictCalled, EvictReturned, ShutdownCalled
-from conformance.history.entries import Answered, Arrived, Stored
+from conformance.history.entries import Arrived, Stored
+from conformance.history.timeline import NEVER, Exchange, timeline
 from reference_impl.objects import Pod
 
-NEVER = 2**62
 
-
-@dataclass
-class Write:
-    """A call about a pod. `meant` is that pod as its evictor can have known it.
+@dataclass(kw_only=True)
+class EvictorCall(Exchange[Removal | StatusWrite]):
+    """An exchange that is part of an eviction. `meant` is its pod as the evictor can have known it.
 
     `asked` is the position of the request that it serves, or its own if there is none.
     """
 
-    position: int
-    arrival: Arrived
-    call: Removal | StatusWrite
     meant: Pod | None
     asked: int
-    answer: Answered | None = None
-    answered: int = NEVER
 
     @property
     def removes(self) -> bool:
@@ -36,21 +30,17 @@ class Write:
         return self.answer.status if self.answer else 0
 
     @property
-    def applied(self) -> bool:
-        return self.answer is not None and self.answer.applied
-
-    @property
     def acknowledged(self) -> bool:
-        return self.removes and 200 <= self.status < 300
+        return self.removes and self.succeeded
 
     @property
     def found_gone(self) -> bool:
-        """Evictors differ on whether that is a success, so it is neither."""
+        """Whether the pod had gone. Evictors differ on whether that is a success."""
         return self.status == 404 or (self.removes and self.status == 409)
 
     @property
-    def failed(self) -> bool:
-        """A write that was applied, but answered with an error, counts in the subject's favour."""
+    def left_its_pod(self) -> bool:
+        """Whether it is a removal that was answered with an error, and did not take effect."""
         return self.removes and self.status >= 400 and not (self.applied or self.found_gone)
 
 
@@ -64,21 +54,23 @@ class Request:
     returned: int = NEVER
     error: str | None = None
     cut_off: bool = False
-    writes: list[Write] = field(default_factory=list)
+    writes: list[EvictorCall] = field(default_factory=list)
 
     @property
-    def removals(self) -> list[Write]:
+    def removals(self) -> list[EvictorCall]:
         return [write for write in self.writes if write.removes]
 
     @property
     def failed(self) -> bool:
-        return bool(self.removals) and all(write.failed for write in self.removals)
+        return bool(self.removals) and all(write.left_its_pod for write in self.removals)
 
 
 @dataclass
 class Evictions:
+    """What an evictor was asked for, the writes that it made, and its Events by position."""
+
     requests: list[Request] = field(default_factory=list)
-    writes: list[Write] = field(default_factory=list)
+    writes: list[EvictorCall] = field(default_factory=list)
     events: list[tuple[int, Event]] = field(default_factory=list)
 
     def reported_failure(self, pod: str, since: int) -> bool:
@@ -95,9 +87,9 @@ def evictions(history: History) -> Evictions:
 @lru_cache(maxsize=1)
 def _evictions(history: History, length: int) -> Evictions:
     found = Evictions()
+    exchanges = {each.position: each for each in timeline(history).every_exchange()}
     pods: dict[str, Pod] = {}
     latest: dict[str, Request] = {}
-    writes: dict[int, Write] = {}
     for position, entry in enumerate(history.entries[:length]):
         match entry:
             case Stored(pod=Pod() as pod):
@@ -114,12 +106,12 @@ def _evictions(history: History, length: int) -> Evictions:
                 found.events.append((position, event))
             case Arrived(call=Removal() | StatusWrite() as call):
                 request = latest.get(call.pod)
-                meant = request.pod if request else pods.get(call.pod)
-                asked = request.position if request else position
-                writes[entry.id] = Write(position, entry, call, meant, asked)
-                found.writes.append(writes[entry.id])
+                write = EvictorCall(
+                    **vars(exchanges[position]),
+                    meant=request.pod if request else pods.get(call.pod),
+                    asked=request.position if request else position,
+                )
+                found.writes.append(write)
                 if request:
-                    request.writes.append(writes[entry.id])
-            case Answered() if entry.id in writes:
-                writes[entry.id].answer, writes[entry.id].answered = entry, position
+                    request.writes.append(write)
     return found

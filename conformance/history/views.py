@@ -3,7 +3,7 @@
 A view is one state of each watch, from the last barrier before the decision until the call
 arrived, each watch lagging on its own. The subject's own pending and accepted writes are laid over
 it. A write that was answered with an error, or that may have been decided in either order with
-this call, is there in some views and not in others.
+this call, is there in some views and not in others. docs/judgement.md works through an example.
 """
 
 from collections.abc import Iterator, Sequence
@@ -43,8 +43,9 @@ class Window:
     def views(self, actor: Uid, order_matters: bool = True) -> Iterator[World]:
         """The views, the latest first, without the binds of the pod that the decision was for."""
         for indexes in product(*(self.states[watch] for watch in WATCHES)):
-            world = self.timeline.world(dict(zip(WATCHES, indexes, strict=True)))
-            options = self._own_writes(world, indexes[0], actor, order_matters)
+            chosen = dict(zip(WATCHES, indexes, strict=True))
+            world = self.timeline.world(chosen)
+            options = self._own_writes(world, chosen["pods"], actor, order_matters)
             yield from variants(world, options)
 
     def _own_writes(

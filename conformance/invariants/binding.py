@@ -7,9 +7,15 @@ from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.history.views import Window, window
-from conformance.invariants.causes import HAUNTED, PECULIAR, REUSED, peculiar, reused_name
+from conformance.invariants.causes import (
+    DELETED_WHILE_ASSUMED,
+    PECULIAR,
+    REUSED,
+    peculiar,
+    reused_name,
+)
 from conformance.invariants.invariant import Held, Result, Violation, invariant
-from conformance.invariants.models.obligations import deleted_while_assumed, with_assumptions
+from conformance.invariants.models.assumptions import deleted_while_assumed, with_assumptions
 from reference_impl.constraints.fit import FIT, Blocker, Obstacle
 from reference_impl.objects import Node, Pod, World
 from strategies.steps import OWN
@@ -134,7 +140,7 @@ def no_overcommit(history: History) -> Iterator[Result]:
     causes="The constraint: `no-node`, `cordon`, `taint`, `node-selector`, `node-affinity`, "
     "`host-port`, `spread`, `pod-affinity`, `anti-affinity`, or `repelled` (by a placed pod's "
     "anti-affinity); `host-port/once-shared` if the port's holder had shared it with another pod "
-    f"on that node; `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
+    f"on that node; `{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
 )
 def constraints_hold(history: History) -> Iterator[Result]:
     """A bind obeys every hard constraint that the subject had been told of."""
@@ -145,12 +151,16 @@ def constraints_hold(history: History) -> Iterator[Result]:
             yield Held(bind.position)
             continue
         obstacle, world = found
-        haunted = world.with_pods(deleted_while_assumed(line, bind.position))
-        explained = not _constraints(forms[0], world.node(name), haunted)
+        with_deleted = world.with_pods(deleted_while_assumed(line, bind.position))
+        explained = not _constraints(forms[0], world.node(name), with_deleted)
         yield Violation(
             bind.position,
             peculiar(line, bind.position, forms if obstacle.blocker is Blocker.POD_AFFINITY else ())
-            or (HAUNTED if explained else _unheeded(line, bind, forms[0], obstacle.blocker)),
+            or (
+                DELETED_WHILE_ASSUMED
+                if explained
+                else _unheeded(line, bind, forms[0], obstacle.blocker)
+            ),
             f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
             f"the subject tried to {bind.call}",
             timed=True,

@@ -57,6 +57,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class CheckResult:
+    """The judgement of one history: the invariants that it exercised, and its first failure."""
+
     history: History
     exercised: frozenset[str]
     failure: Failure | None
@@ -71,7 +73,7 @@ def applicable(history: History) -> list[Invariant]:
 def judge(history: History) -> CheckResult:
     """Judging stops at the first violation: what follows one may only be its consequence.
 
-    A harmless one is the example's breach only if there is no other.
+    A non-fatal one is the example's failure only if there is no other.
     """
     outcomes = [
         (each.id, outcome) for each in applicable(history) for outcome in each.check(history)

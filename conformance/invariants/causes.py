@@ -6,18 +6,19 @@ from dataclasses import replace
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Relisted, Stepped
 from conformance.history.timeline import Exchange, Timeline
-from conformance.invariants.models.missed_wakeup import MissedWakeup
+from conformance.invariants.models.assumptions import deleted_while_assumed
+from conformance.invariants.models.missed_wakeup import MissedWakeup, Unblocked
 from conformance.invariants.models.obligations import (
+    POD_FITS,
     Obligation,
-    deleted_while_assumed,
     obligations,
     void_nominees,
 )
-from reference_impl.constraints.fit import FIT
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
 from strategies.features import Feature, Features
 
-HAUNTED = "held-bind-of-deleted-pod"
+DELETED_WHILE_ASSUMED = "held-bind-of-deleted-pod"
 DROPPED = "failed-bind-keeps-room"
 REUSED = (
     "`name-reused-in-relist/OLD-to-NEW` if a relist replaced a pod with another of its name, "
@@ -69,42 +70,42 @@ def _selects_too_few(line: Timeline, position: int, pod: Pod) -> bool:
     )
 
 
-def stuck(line: Timeline, position: int, obligation: Obligation, features: Features) -> str:
+def stuck(line: Timeline, position: int, obligation: Obligation, features: Features) -> Unblocked:
     """What had blocked a stuck pod, and which change unblocked it; or else what went wrong."""
     if cause := peculiar(line, position, [obligation.pod]):
-        return cause
+        return Unblocked(cause)
     dropped = [] if Feature.RETRIES_BINDS in features else _dropped(line, position)
-    miscounts = [(HAUNTED, deleted_while_assumed(line, position)), (DROPPED, dropped)]
+    miscounts = [(DELETED_WHILE_ASSUMED, deleted_while_assumed(line, position)), (DROPPED, dropped)]
     for cause, counted in (*miscounts, *_as_assumed(line, position, obligation.pod)):
         remaining = obligations(line, position, features, counted) if counted else [obligation]
         if not any(
             (each.pod, each.preempts) == (obligation.pod, obligation.preempts) for each in remaining
         ):
-            return cause
+            return Unblocked(cause)
     world = line.truth(position)
     for nominee in void_nominees(world):
         if nominee.nominated == obligation.node and nominee != obligation.pod:
             why = MissedWakeup(
-                line, position, Obligation(nominee, obligation.node, preempts=False)
+                line, position, Obligation(POD_FITS, (nominee,), obligation.nodes)
             ).at_nomination()
-            return "/".join(filter(None, ("nomination/void", *why)))
+            return Unblocked("/".join(filter(None, ("nomination/void", *why))), Blocker.NOMINATION)
     if _missed_its_victim(line, position, obligation.pod):
-        return "victim-already-gone"
+        return Unblocked("victim-already-gone")
     failures = list(_failures(line, position, obligation))
     # If nothing had made a preemption useless, a victim may have been what blocked the pod.
-    readings = [
+    interpretations = [
         MissedWakeup(line, position, each)
-        for each in (obligation, replace(obligation, preempts=False))
+        for each in (obligation, replace(obligation, rule=POD_FITS))
     ]
     if not any(line.uid_of(each) == pod.uid for each, _ in failures for pod in world.pods):
-        readings.append(MissedWakeup(line, position, obligation, waits=True))
-    liftings = (each.lifting() for each in readings)
+        interpretations.append(MissedWakeup(line, position, obligation, waits=True))
+    liftings = (each.lifting() for each in interpretations)
     otherwise = (
         "never-blocked/room-taken" if _overtaken(line, position, obligation) else "never-blocked"
     )
-    lifted, unblocking = next(filter(None, liftings), (-1, otherwise))
+    lifted, unblocking = next(filter(None, liftings), (-1, Unblocked(otherwise)))
     failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
-    return failure if failed > lifted else unblocking
+    return Unblocked(failure) if failed > lifted else unblocking
 
 
 def _overtaken(line: Timeline, position: int, obligation: Obligation) -> bool:

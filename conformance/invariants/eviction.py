@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from conformance.history import History
 from conformance.history.component import EvictorSeen, Limited, ShutDown
 from conformance.history.entries import Died, Restarted, Stepped, Stored
-from conformance.history.evictions import NEVER, Request, Write, evictions
+from conformance.history.evictions import EvictorCall, Request, evictions
+from conformance.history.timeline import NEVER
 from conformance.invariants.eviction_limits import limits_hold
 from conformance.invariants.invariant import Held, Result, Violation, invariant
 from strategies.features import Feature
@@ -58,15 +59,15 @@ def event_after_success(history: History) -> Iterator[Result]:
         )
 
 
-def _took_effect(write: Write) -> bool:
+def _took_effect(write: EvictorCall) -> bool:
     return write.applied or write.found_gone
 
 
-def _could_justify(history: History, write: Write, position: int) -> bool:
+def _could_justify(history: History, write: EvictorCall, position: int) -> bool:
     """The subject's watch may show a removal's effect before its answer is recorded."""
     if not (write.found_gone or (write.removes and (write.applied or write.answer is None))):
         return False
-    if write.answered < position or not write.arrival.held:
+    if write.answered < position or not write.held:
         return True
     steps = [(at, entry.step) for at, entry in history.each(Stepped) if at > write.position]
     released = any(isinstance(step, Release) for at, step in steps if at < position)
@@ -101,16 +102,16 @@ def _reported_in_time(history: History) -> Iterator[Result]:
     """From outside, a prompt second try that works is part of the same eviction."""
     record = evictions(history)
     for write in record.writes:
-        if not (write.failed and write.answer):
+        if not (write.left_its_pod and write.answer):
             continue
         if record.reported_failure(write.call.pod, write.position):
             yield Held(write.answered)
             continue
         due = write.answer.at + history.slack
         retried = any(
-            other.call.pod == write.call.pod and other.removes and not other.failed
+            other.call.pod == write.call.pod and other.removes and not other.left_its_pod
             for other in record.writes
-            if other.position > write.answered and other.arrival.at <= due
+            if other.position > write.answered and other.at <= due
         )
         later = history.entries[write.answered :]
         lost = any(isinstance(entry, Restarted | Died) for entry in later)
@@ -120,7 +121,7 @@ def _reported_in_time(history: History) -> Iterator[Result]:
             yield _unreported(len(history.entries) - 1, write, silence, timed=True)
 
 
-def _unreported(position: int, write: Write, silence: str, timed: bool = False) -> Violation:
+def _unreported(position: int, write: EvictorCall, silence: str, timed: bool = False) -> Violation:
     return Violation(
         position,
         "refused" if write.status == 429 else "error",
@@ -187,13 +188,13 @@ def no_calls_after_shutdown(history: History) -> Iterator[Result]:
     for position, stop in history.each(ShutDown):
         end = next((at for at in starts if at > position), NEVER)
         for write in record.writes:
-            if write.position < position < write.answered and write.arrival.held:
+            if write.position < position < write.answered and write.held:
                 observed = f"its call to {write.call} is still open"
                 yield Violation(position, "in-flight", "shutdown ends every call", observed, True)
             elif position < write.position < end:
                 # A call that was cut off may have been in the socket already.
                 raced = any(r.cut_off and r.pod.name == write.call.pod for r in record.requests)
-                if not raced or write.arrival.at > stop.at + history.slack:
+                if not raced or write.at > stop.at + history.slack:
                     expected, observed = "no call follows shutdown", f"it calls to {write.call}"
                     yield Violation(write.position, "new-call", expected, observed, raced)
         if any(each.cut_off or position < each.position < end for each in record.requests):

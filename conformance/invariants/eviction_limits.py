@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from conformance.history import History
 from conformance.history.component import EvictorSeen, Limited
-from conformance.history.evictions import NEVER, Write, evictions
+from conformance.history.evictions import EvictorCall, evictions
+from conformance.history.timeline import NEVER
 from conformance.invariants.invariant import Held, Result, Violation, invariant
 from reference_impl.objects import Pod
 from strategies.features import Feature
@@ -42,7 +43,7 @@ def limits_hold(history: History) -> Iterator[Result]:
                 yield from _counters(position, seen, _counts(surely), _counts(maybe, each=True))
 
 
-def _within(limits: Limited, acknowledged: list[Write]) -> Iterator[Result]:
+def _within(limits: Limited, acknowledged: list[EvictorCall]) -> Iterator[Result]:
     most = {"node": limits.per_node, "namespace": limits.per_namespace, "total": limits.total}
     for number, write in enumerate(acknowledged, 1):
         for (scope, name), count in _counts(acknowledged[:number]).items():
@@ -73,7 +74,7 @@ def _counters(
             yield Violation(position, f"counter/{key[0]}", expected, observed)
 
 
-def _counts(writes: Iterable[Write], each: bool = False) -> Counter[Key]:
+def _counts(writes: Iterable[EvictorCall], each: bool = False) -> Counter[Key]:
     """With `each`, a pod counts once for every call."""
     pods = [write.meant for write in writes if write.meant]
     counted = pods if each else {pod.uid: pod for pod in pods}.values()

@@ -21,8 +21,9 @@ class Held:
 
 @dataclass(frozen=True)
 class Violation:
-    """`cause` is a short stable label, from general to particular with `/` between the parts.
+    """A broken guarantee, at a position of the history.
 
+    `cause` is a short stable label, from general to particular with `/` between the parts.
     `timed` says that the verdict rests on a deadline or on how late a view may be, so that it
     counts only if a more patient replay on a fresh process gives it again.
     """
@@ -49,9 +50,10 @@ Check = Callable[[History], Iterator[Result]]
 
 @dataclass(frozen=True)
 class Invariant:
-    """`machines` are those whose histories it judges; `causes` documents the labels it gives.
+    """A guarantee, and its check.
 
-    Breaking a `harmless` one moves no pod and blocks none, so what follows can still be judged.
+    `machines` are those whose histories it judges, and `causes` documents the labels that it gives.
+    Breaking a `non_fatal` one moves no pod and blocks none, so what follows can still be judged.
     """
 
     id: str

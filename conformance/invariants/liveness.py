@@ -8,7 +8,7 @@ from conformance.history.entries import Probed, Relisted, Stepped, Stored, Waite
 from conformance.history.timeline import Timeline, timeline
 from conformance.invariants import causes
 from conformance.invariants.invariant import Held, Result, Violation, invariant
-from conformance.invariants.models.obligations import Obligation, obligations
+from conformance.invariants.models.obligations import PROBE_FITS, Obligation, obligations
 from strategies.features import Feature
 from strategies.steps import PlacePod
 
@@ -29,23 +29,20 @@ _STUCK = (
     "a relist), `after-failed-bind`, `after-failed-removal`, `after-failed-victim-mark`, "
     "`victim-already-gone` (its last attempt chose a victim that had just gone or finished), "
     "`never-blocked/room-taken` (it is a nominee, and another pod has taken its victims' room), "
-    f"`never-blocked`, `{causes.HAUNTED}` or (without `retries-binds`) `{causes.DROPPED}` if "
+    f"`never-blocked`, `{causes.DELETED_WHILE_ASSUMED}` or "
+    f"(without `retries-binds`) `{causes.DROPPED}` if "
     f"counting such a pod explains it; {causes.PECULIAR}."
 )
-_VOIDED = ("nominee-deleted", "nominee-bound", "nomination-withdrawn", "void")
 
 
 def attribute(history: History, position: int, obligation: Obligation) -> tuple[str, str]:
-    """The invariant and cause under which a debt falls if it is left unpaid."""
-    line = timeline(history)
-    if any(at < position for at, _ in history.each(Probed)):
-        return "no-phantom-usage", causes.reused_name(line, position) or _phantom(
-            line, obligation.node
-        )
-    cause = causes.stuck(line, position, obligation, history.features)
-    if cause.startswith("nomination/") and any(change in cause for change in _VOIDED):
-        return "nomination-released", cause
-    return "preemptor-progresses" if obligation.preempts else "fits-gets-bound", cause
+    """The invariant that is broken, and the cause, if an obligation is not met."""
+    line, rule = timeline(history), obligation.rule
+    if rule is PROBE_FITS:
+        return rule.invariant, causes.reused_name(line, position) or _phantom(line, obligation.node)
+    why = causes.stuck(line, position, obligation, history.features)
+    released = rule.released.get(why.ended) if why.ended else None
+    return released or rule.invariant, why.cause
 
 
 def _phantom(line: Timeline, node: str) -> str:
@@ -69,7 +66,7 @@ def _phantom(line: Timeline, node: str) -> str:
     return next((origin for origin, happened in origins.items() if happened), "unexplained")
 
 
-def _unpaid(history: History, id: str) -> Iterator[Violation]:
+def _unmet(history: History, id: str) -> Iterator[Violation]:
     for position, waited in history.each(Waited):
         if not waited.expired:
             continue
@@ -104,7 +101,7 @@ def _successes(history: History, probes: bool) -> Iterator[tuple[int, str | None
 def fits_gets_bound(history: History) -> Iterator[Result]:
     """Once faults stop, a pod that fits is bound (one whose bind failed: with `retries-binds`)."""
     yield from (Held(position) for position, _, _ in _successes(history, probes=False))
-    yield from _unpaid(history, "fits-gets-bound")
+    yield from _unmet(history, "fits-gets-bound")
 
 
 @invariant(
@@ -122,7 +119,7 @@ def no_phantom_usage(history: History) -> Iterator[Result]:
     unable to preempt, is bound.
     """
     yield from (Held(position) for position, _, _ in _successes(history, probes=True))
-    yield from _unpaid(history, "no-phantom-usage")
+    yield from _unmet(history, "no-phantom-usage")
 
 
 @invariant(
@@ -142,7 +139,7 @@ def preemptor_progresses(history: History) -> Iterator[Result]:
     yield from (
         Held(each.answered) for each in timeline(history).exchanges(Removal) if each.applied
     )
-    yield from _unpaid(history, "preemptor-progresses")
+    yield from _unmet(history, "preemptor-progresses")
 
 
 @invariant(
@@ -165,4 +162,4 @@ def nomination_released(history: History) -> Iterator[Result]:
         users = [(at, uid) for at, uid, where in binds if where == node and at > write.position]
         if users and all(uid != nominee for _, uid in users):
             yield Held(users[-1][0])
-    yield from _unpaid(history, "nomination-released")
+    yield from _unmet(history, "nomination-released")

@@ -9,13 +9,13 @@ from conformance.history.calls import Removal, StatusWrite
 from conformance.history.entries import Stored
 from conformance.history.timeline import timeline
 from conformance.history.views import window
-from conformance.invariants.causes import HAUNTED, PECULIAR, peculiar
+from conformance.invariants.causes import DELETED_WHILE_ASSUMED, PECULIAR, peculiar
 from conformance.invariants.invariant import Held, Result, Violation, invariant
 from conformance.invariants.models.preemption_attempts import (
     Interpretation,
     attempts,
+    interpretations_of,
     pending_at,
-    readings_of,
 )
 from reference_impl.objects import Budget, Pod
 from reference_impl.preemption import PREEMPTION, Cost
@@ -32,7 +32,7 @@ _MOST_ORDERS = 720
     promised_by=f"{_DOCS}: only pods of lower priority are preempted, for a pod that cannot be "
     "scheduled otherwise, and never for one whose preemptionPolicy is Never.",
     causes="`no-preemptor`, `not-lower-priority`, `policy-never` or `room-not-needed`; "
-    f"`{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
+    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION,),
 )
@@ -45,18 +45,26 @@ def victims_allowed(history: History) -> Iterator[Result]:
         if window(history, removal, None) is None:
             continue
         above = pending_at(history, removal, above=True)
-        if any(each.justified for each in readings_of(history, [removal], above)):
+        if any(each.justified for each in interpretations_of(history, [removal], above)):
             yield Held(removal.position)
             continue
-        readings = list(readings_of(history, [removal]))
-        higher = [each for each in readings if each.preemptor.priority > each.victims[0].priority]
-        if any(each.justified for each in readings_of(history, [removal], above, haunted=True)):
-            cause, why = HAUNTED, "only a deleted pod, whose bind is held, was in the way"
+        interpretations = list(interpretations_of(history, [removal]))
+        higher = [
+            each for each in interpretations if each.preemptor.priority > each.victims[0].priority
+        ]
+        if any(
+            each.justified
+            for each in interpretations_of(history, [removal], above, with_deleted=True)
+        ):
+            cause, why = (
+                DELETED_WHILE_ASSUMED,
+                "only a deleted pod, whose bind is held, was in the way",
+            )
         elif any(each.preemptor.spec.may_preempt for each in higher):
             cause, why = "room-not-needed", "every pod of higher priority fits beside it"
         elif higher:
             cause, why = "policy-never", "no pod of higher priority may preempt"
-        elif readings:
+        elif interpretations:
             cause, why = "not-lower-priority", "no pending pod has a higher priority"
         else:
             cause, why = "no-preemptor", "no pending pod can use its room"
@@ -69,9 +77,11 @@ def victims_allowed(history: History) -> Iterator[Result]:
         )
 
 
-def _spare(reading: Interpretation) -> Pod | None:
-    for victim in reading.victims:
-        if reading.fits_without([other for other in reading.victims if other is not victim]):
+def _spare(interpretation: Interpretation) -> Pod | None:
+    for victim in interpretation.victims:
+        if interpretation.fits_without(
+            [other for other in interpretation.victims if other is not victim]
+        ):
             return victim
     return None
 
@@ -80,7 +90,8 @@ def _spare(reading: Interpretation) -> Pod | None:
     "no-spare-victim",
     area="preemption",
     promised_by="kube-scheduler's DefaultPreemption plugin, which reprieves every pod that it can.",
-    causes=f"`spare-victim`; `{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
+    causes="`spare-victim`; "
+    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.MINIMAL_VICTIMS),
 )
@@ -88,38 +99,38 @@ def no_spare_victim(history: History) -> Iterator[Result]:
     """Within one attempt with no failed removal, no victim could have been spared."""
     for attempt, latest in attempts(history):
         spare = _spare(latest)
-        if spare is None or not all(map(_spare, attempt.readings())):
+        if spare is None or not all(map(_spare, attempt.interpretations())):
             if len(PREEMPTION.candidates(latest.preemptor, latest.node, latest.world)) > 1:
                 yield Held(attempt.position)
             continue
         yield Violation(
             attempt.position,
-            attempt.cause("spare-victim", lambda reading: not _spare(reading)),
+            attempt.cause("spare-victim", lambda interpretation: not _spare(interpretation)),
             f"{spare.name} stays: {latest.preemptor.name} fits once the other victims are gone",
             f"the subject removed {', '.join(victim.name for victim in latest.victims)}",
             timed=True,
         )
 
 
-def _costs(reading: Interpretation) -> tuple[Cost, dict[str, Cost]]:
+def _costs(interpretation: Interpretation) -> tuple[Cost, dict[str, Cost]]:
     """The least that the victims may have cost, and the most that each other node may."""
-    pod, world = reading.preemptor, reading.world
-    orders = PREEMPTION.orders(PREEMPTION.candidates(pod, reading.node, world))
+    pod, world = interpretation.preemptor, interpretation.world
+    orders = PREEMPTION.orders(PREEMPTION.candidates(pod, interpretation.node, world))
     paid = min(
-        PREEMPTION.cost(reading.victims, PREEMPTION.protected(order, world))
+        PREEMPTION.cost(interpretation.victims, PREEMPTION.protected(order, world))
         for order in islice(orders, _MOST_ORDERS)
     )
     others = {}
     for node in world.nodes:
-        if node is not reading.node:
+        if node is not interpretation.node:
             choices = islice(PREEMPTION.choices(pod, node, world), _MOST_ORDERS)
             if costs := [choice.cost for choice in choices]:
                 others[node.name] = max(costs)
     return paid, others
 
 
-def _cheapest(reading: Interpretation) -> bool:
-    paid, others = _costs(reading)
+def _cheapest(interpretation: Interpretation) -> bool:
+    paid, others = _costs(interpretation)
     return all(paid <= cost for cost in others.values())
 
 
@@ -130,7 +141,7 @@ def _cheapest(reading: Interpretation) -> bool:
     "whose victims have the lowest priority.",
     causes="`budget-violations` or `victim-priority`, whichever the other node wins by; "
     "`empty-budget-selector` if leaving out the budgets that select every pod explains it; "
-    f"`{HAUNTED}` if counting such a pod explains it; {PECULIAR}.",
+    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.CHEAPEST_VICTIMS),
 )
@@ -140,14 +151,14 @@ def cheapest_victims(history: History) -> Iterator[Result]:
     """
     for attempt, latest in attempts(history):
         paid, others = _costs(latest)
-        if any(map(_cheapest, attempt.readings())):
+        if any(map(_cheapest, attempt.interpretations())):
             if others:
                 yield Held(attempt.position)
             continue
         node, best = min(others.items(), key=lambda other: other[1])
         by_budget = best.budget_violations < paid.budget_violations
         cause = "budget-violations" if by_budget else "victim-priority"
-        if any(_cheapest(_without_catch_alls(each)) for each in attempt.readings()):
+        if any(_cheapest(_without_catch_alls(each)) for each in attempt.interpretations()):
             cause = "empty-budget-selector"
         yield Violation(
             attempt.position,
@@ -158,9 +169,11 @@ def cheapest_victims(history: History) -> Iterator[Result]:
         )
 
 
-def _without_catch_alls(reading: Interpretation) -> Interpretation:
-    kept = (each for each in reading.world.budgets if not (each.selector and each.selector.empty))
-    return replace(reading, world=reading.world.having(Budget, kept))
+def _without_catch_alls(interpretation: Interpretation) -> Interpretation:
+    kept = (
+        each for each in interpretation.world.budgets if not (each.selector and each.selector.empty)
+    )
+    return replace(interpretation, world=interpretation.world.having(Budget, kept))
 
 
 def _spelt(cost: Cost) -> str:

@@ -6,18 +6,29 @@ from dataclasses import dataclass, replace
 from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Answered, Arrived, Barrier, Delivered, Relisted
 from conformance.history.timeline import Timeline
-from conformance.invariants.models.obligations import (
-    Obligation,
+from conformance.invariants.models.assumptions import (
     assumptions,
     deleted_while_assumed,
     with_assumptions,
 )
+from conformance.invariants.models.obligations import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.situations import node_change, pod_change
 
 _TELLING = (Delivered, Relisted, Barrier, Arrived, Answered)
+
+
+_NOMINATION_ENDS = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
+
+
+@dataclass(frozen=True)
+class Unblocked:
+    """Why a pod is stuck. `ended` is the blocker, if that was a reservation and has ended."""
+
+    cause: str
+    ended: Blocker | None = None
 
 
 @dataclass
@@ -29,7 +40,7 @@ class MissedWakeup:
     obligation: Obligation
     waits: bool = False
 
-    def lifting(self) -> tuple[int, str] | None:
+    def lifting(self) -> tuple[int, Unblocked] | None:
         """When and how the first obstacle that the pod met at its last attempt was lifted.
 
         An obstacle that comes and goes after that attempt is not to blame.
@@ -53,10 +64,15 @@ class MissedWakeup:
             return None
         change = self._change(blocker, worlds[last], worlds[last + 1])
         if self._lost_in_relist(snapshots[last + 1]):
-            return snapshots[last + 1], "assumed-pod-lost-in-relist"
+            return snapshots[last + 1], Unblocked("assumed-pod-lost-in-relist")
+        ended = blocker if blocker is Blocker.NOMINATION and change in _NOMINATION_ENDS else None
         if blocker is Blocker.NOMINATION and self._unwritten(snapshots[last]):
-            return snapshots[last + 1], f"nomination/unwritten/{change}"
-        return snapshots[last + 1], self._spelt(blocker, change, worlds[met], worlds[last])
+            return snapshots[last + 1], Unblocked(f"nomination/unwritten/{change}", ended)
+        cause = self._spelt(blocker, change, worlds[met], worlds[last])
+        return snapshots[last + 1], Unblocked(cause, None if self._behind(cause) else ended)
+
+    def _behind(self, cause: str) -> bool:
+        return cause.startswith("behind-victims")
 
     def at_nomination(self) -> tuple[str, ...]:
         """What first stood in a nominee's way when it preempted, and in which form."""
@@ -127,8 +143,8 @@ class MissedWakeup:
 
     def _known(self, position: int) -> World:
         world = with_assumptions(self.line, position, self.line.told(position))
-        haunting = deleted_while_assumed(self.line, position)
-        world = world.with_pods(replace(pod, name=f"deleted {pod.name}") for pod in haunting)
+        deleted = deleted_while_assumed(self.line, position)
+        world = world.with_pods(replace(pod, name=f"deleted {pod.name}") for pod in deleted)
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten

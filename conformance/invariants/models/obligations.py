@@ -1,54 +1,140 @@
-"""What the subject owes: the pods that every correct scheduler would now bind, or preempt for."""
+"""What the subject owes: the pods that every correct scheduler would now bind, or preempt for.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+Each record of `OBLIGATION_RULES` names sets of pods, finds nodes for a set, and lists the policies
+for which a scheduler may still hold it back. A set is owed its binds only if it is so however the
+subject counts its own unfinished writes. docs/judgement.md works through an example.
+"""
 
-from conformance.history.calls import Bind, StatusWrite
-from conformance.history.timeline import Exchange, Timeline
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from conformance.history.calls import Bind
+from conformance.history.entries import Probed
+from conformance.history.timeline import Timeline
 from conformance.history.views import variants
-from reference_impl.constraints.fit import FIT
+from conformance.invariants.models.assumptions import assumptions, unfinished
+from conformance.invariants.models.assumptions import with_assumptions as with_assumptions
+from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.features import Feature, Features
 from strategies.steps import OWN
 
+Pods = tuple[Pod, ...]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The cluster at one position, with the subject's unfinished writes counted in one way.
+
+    `waiting` are the subject's pods that it has still to find a node for.
+    """
+
+    line: Timeline
+    position: int
+    features: Features
+    waiting: Pods
+    world: World
+
+    @cached_property
+    def stored(self) -> World:
+        return self.line.truth(self.position)
+
+
+# Whether a correct scheduler may keep these pods waiting, although there are nodes for them.
+Policy = Callable[[Pods, Outlook], bool]
+
+
+@dataclass(frozen=True)
+class ObligationRule:
+    """One ground on which pods are owed binds.
+
+    `sets` gives the sets of pods that it speaks for, and `nodes` a node for each pod of a set, if
+    there is room. A set that stays pending breaks `invariant`. If it last waited for a reservation
+    that has since ended, it breaks the invariant that `released` gives for that blocker.
+    """
+
+    invariant: str
+    sets: Callable[[Outlook], Iterable[Pods]]
+    nodes: Callable[[Pods, Outlook], tuple[str, ...] | None]
+    policies: tuple[Policy, ...] = ()
+    preempts: bool = False
+    released: Mapping[Blocker, str] = field(default_factory=dict)
+
+    def owed(self, pods: Pods, outlook: Outlook) -> "Obligation | None":
+        if any(policy(pods, outlook) for policy in self.policies):
+            return None
+        nodes = self.nodes(pods, outlook)
+        return None if nodes is None else Obligation(self, pods, nodes)
+
 
 @dataclass(frozen=True)
 class Obligation:
-    """The pod fits on `node`: as it is, or with `preempts` once lower priorities are gone."""
+    """A set of pods that is owed binds, with a node for each that shows that there is room."""
 
-    pod: Pod
-    node: str
-    preempts: bool
+    rule: ObligationRule = field(repr=False)
+    pods: Pods
+    nodes: tuple[str, ...]
+
+    @property
+    def pod(self) -> Pod:
+        """The pod that a finding names."""
+        return self.pods[0]
+
+    @property
+    def node(self) -> str:
+        return self.nodes[0]
+
+    @property
+    def preempts(self) -> bool:
+        """Whether the room is there only once pods of lower priority are gone."""
+        return self.rule.preempts
 
 
 def obligations(
-    line: Timeline, position: int, features: Features, deleted_while_assumed: Iterable[Pod] = ()
+    line: Timeline, position: int, features: Features, counting: Iterable[Pod] = ()
 ) -> list[Obligation]:
-    """The debts that stand whichever way the subject counts its unfinished writes."""
-    world = line.truth(position)
-    excused = {line.uid_of(bind) for bind in assumptions(line, position)}
-    if Feature.RETRIES_BINDS not in features:
-        excused |= {line.uid_of(bind) for bind in line.own(Bind, position)}
-    waiting = [
-        pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in excused
-    ]
-    if not waiting or (Feature.NOMINATION not in features and _earmarked(world)):
+    """The obligations that stand whichever way the subject counts its unfinished writes."""
+    outlooks = _outlooks(line, position, features, counting)
+    if not outlooks:
         return []
-    worlds = list(
-        variants(world.with_pods(deleted_while_assumed), _unfinished(line, position, world))
+    found = list(_owed(outlooks[0]))
+    for outlook in outlooks[1:]:
+        standing = [each.pods for each in _owed(outlook)] if found else []
+        found = [each for each in found if each.pods in standing]
+    return found
+
+
+def _owed(outlook: Outlook) -> Iterator[Obligation]:
+    """Each set that is owed binds, under the first rule by which it is."""
+    seen: list[Pods] = []
+    for rule in OBLIGATION_RULES:
+        for pods in rule.sets(outlook):
+            if pods not in seen and (obligation := rule.owed(pods, outlook)):
+                seen.append(pods)
+                yield obligation
+
+
+def _outlooks(
+    line: Timeline, position: int, features: Features, counting: Iterable[Pod]
+) -> list[Outlook]:
+    world = line.truth(position)
+    tried = {line.uid_of(bind) for bind in assumptions(line, position)}
+    if Feature.RETRIES_BINDS not in features:
+        tried |= {line.uid_of(bind) for bind in line.own(Bind, position)}
+    waiting = tuple(
+        pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in tried
     )
+    if not waiting:
+        return []
+    worlds = list(variants(world.with_pods(counting), unfinished(line, position, world)))
     if Feature.NOMINATION in features:
         worlds = [
             each.with_pods(replace(pod, nominated=None) for pod in void_nominees(each))
             for each in worlds
         ]
-    found = []
-    for pod in waiting:
-        first = _obligation(pod, worlds[0], features)
-        if first and all(_obligation(pod, other, features) for other in worlds[1:]):
-            found.append(first)
-    return found
+    return [Outlook(line, position, features, waiting, each) for each in worlds]
 
 
 def void_nominees(world: World) -> list[Pod]:
@@ -65,38 +151,40 @@ def void_nominees(world: World) -> list[Pod]:
     return [pod for pod in nominees if not hopeful(pod, world.node(pod.nominated))]
 
 
-def assumptions(line: Timeline, position: int) -> list[Exchange[Bind]]:
-    """The binds that the subject has no reason to think have failed."""
-    return [bind for bind in line.own(Bind, position) if bind.pending(position) or bind.succeeded]
+def _each_pod(outlook: Outlook) -> list[Pods]:
+    return [(pod,) for pod in outlook.waiting]
 
 
-def with_assumptions(line: Timeline, position: int, world: World) -> World:
-    """The world with each assumed pod that is still in it on the node of its bind."""
-    nodes = {line.uid_of(bind): bind.call.node for bind in assumptions(line, position)}
-    unbound = (pod for pod in world.pods if pod.uid in nodes and pod.node is None)
-    return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
+def _each_probe(outlook: Outlook) -> list[Pods]:
+    probing = any(isinstance(each, Probed) for each in outlook.line.entries[: outlook.position])
+    return _each_pod(outlook) if probing else []
 
 
-def deleted_while_assumed(line: Timeline, position: int, since: int | None = None) -> list[Pod]:
-    """The pods that were deleted while their binds were held, on the nodes of those binds.
-
-    With `since`, a bind that was still held at that position counts too.
-    """
-    living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
-    return [
-        pod.on(bind.call.node)
-        for bind in line.own(Bind, position)
-        if bind.answered >= (position if since is None else since)
-        and (pod := line.pod_of(bind))
-        and pod.uid not in living
-    ]
+def _free_node(pods: Pods, outlook: Outlook) -> tuple[str] | None:
+    (pod,), world = pods, outlook.world
+    free = (node for node in world.nodes if FIT.fits_with_nominees(pod, node, world))
+    return next(((node.name,) for node in free), None)
 
 
-def _earmarked(world: World) -> bool:
-    """Whether a pod may be waiting for room that is coming free, even if it fits elsewhere.
+def _node_with_victims(pods: Pods, outlook: Outlook) -> tuple[str] | None:
+    (pod,), world = pods, outlook.world
+    if Feature.PREEMPTS_ANY_POD not in outlook.features:
+        world = world.with_pods(
+            replace(other, spec=replace(other.spec, priority=pod.priority))
+            for other in world.pods
+            if other.charged and (other.scheduler != OWN or other.phase != "Running")
+        )
+    return next(((node.name,) for node in world.nodes if PREEMPTION.helps(pod, node, world)), None)
+
+
+def _room_is_set_aside(pods: Pods, outlook: Outlook) -> bool:
+    """Whether some pod may be waiting for room that is coming free, even if it fits elsewhere.
 
     Without nominations nothing shows which room is set aside for it, so any pod may have to wait.
     """
+    if Feature.NOMINATION in outlook.features:
+        return False
+    world = outlook.stored
     leaving = [pod for pod in world.pods if pod.terminating and pod.charged]
     nodes = [node for node in world.nodes if any(pod.node == node.name for pod in leaving)]
     return any(
@@ -107,42 +195,34 @@ def _earmarked(world: World) -> bool:
     )
 
 
-def _unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
-    """The forms in which the subject may hold each pod for which a write of its own is open."""
-    present = {pod.uid: pod for pod in world.pods}
-    options = {}
-    for write in line.own(StatusWrite, position):
-        pod = present.get(line.uid_of(write) or "")
-        if pod and pod.waiting and write.call.nominates is not None:
-            options[pod.uid] = [pod, replace(pod, nominated=write.call.nominates or None)]
-    for bind in assumptions(line, position):
-        known, node = line.pod_of(bind), bind.call.node
-        pod = present.get(known.uid) if known else None
-        if known and pod and (pod.node is None or bind.pending(position)):
-            # Until it is stored, a bind takes room, but need not attract other pods.
-            options[pod.uid] = [pod.on(pod.node or node), pod.on(node), known.on(node), pod]
-    return list(options.values())
+def _awaits_its_victims(pods: Pods, outlook: Outlook) -> bool:
+    """Whether a nominee's victims are terminating. It may then take another node, but need not."""
+    nodes = (pod.nominated for pod in pods if pod.nominated)
+    return any(other.terminating for node in nodes for other in outlook.world.pods_on(node))
 
 
-def _obligation(pod: Pod, world: World, features: Features) -> Obligation | None:
-    # While its victims terminate, a nominee may take another node, but need not.
-    if pod.nominated and any(other.terminating for other in world.pods_on(pod.nominated)):
-        return None
-    for node in world.nodes:
-        if FIT.fits_with_nominees(pod, node, world):
-            return Obligation(pod, node.name, preempts=False)
-    if Feature.PREEMPTION not in features or not pod.spec.may_preempt:
-        return None
-    # A preemptor may wait for any pod that is on its way out, whoever removed it.
-    if any(other.terminating and other.priority < pod.priority for other in world.pods):
-        return None
-    if Feature.PREEMPTS_ANY_POD not in features:
-        world = world.with_pods(
-            replace(other, spec=replace(other.spec, priority=pod.priority))
-            for other in world.pods
-            if other.charged and (other.scheduler != OWN or other.phase != "Running")
-        )
-    for node in world.nodes:
-        if PREEMPTION.helps(pod, node, world):
-            return Obligation(pod, node.name, preempts=True)
-    return None
+def _may_not_preempt(pods: Pods, outlook: Outlook) -> bool:
+    declared = Feature.PREEMPTION in outlook.features
+    return not (declared and all(pod.spec.may_preempt for pod in pods))
+
+
+def _lower_pod_is_leaving(pods: Pods, outlook: Outlook) -> bool:
+    """Whether a pod that it outranks is on its way out. It may wait, whoever removed that pod."""
+    leaving = (other for other in outlook.world.pods if other.terminating)
+    return any(other.priority < pod.priority for other in leaving for pod in pods)
+
+
+_WAITS = (_room_is_set_aside, _awaits_its_victims)
+_RELEASED = {Blocker.NOMINATION: "nomination-released"}
+
+PROBE_FITS = ObligationRule("no-phantom-usage", _each_probe, _free_node, _WAITS)
+POD_FITS = ObligationRule("fits-gets-bound", _each_pod, _free_node, _WAITS, released=_RELEASED)
+POD_PREEMPTS = ObligationRule(
+    "preemptor-progresses",
+    _each_pod,
+    _node_with_victims,
+    (_may_not_preempt, _lower_pod_is_leaving, *_WAITS),
+    preempts=True,
+    released=_RELEASED,
+)
+OBLIGATION_RULES = (PROBE_FITS, POD_FITS, POD_PREEMPTS)

@@ -1,4 +1,4 @@
-"""From outside, removals come without their reason: these are the ways to read them."""
+"""From outside, removals come without their reason: these are the ways to interpret them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from conformance.history.calls import Removal
 from conformance.history.entries import Stepped, Waited
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.history.views import preempts, window
-from conformance.invariants.causes import HAUNTED, peculiar
-from conformance.invariants.models.obligations import deleted_while_assumed
+from conformance.invariants.causes import DELETED_WHILE_ASSUMED, peculiar
+from conformance.invariants.models.assumptions import deleted_while_assumed
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Node, Pod, Uid, World
 from strategies.steps import OWN, Release, Relist, ResumeWatch
@@ -48,11 +48,11 @@ def pending_at(history: History, removal: Exchange[Removal], above: bool = False
     ]
 
 
-def readings_of(
+def interpretations_of(
     history: History,
     removals: list[Exchange[Removal]],
     preemptors: Iterable[Uid] | None = None,
-    haunted: bool = False,
+    with_deleted: bool = False,
 ) -> Iterator[Interpretation]:
     line, first = timeline(history), removals[0]
     for uid in pending_at(history, first) if preemptors is None else preemptors:
@@ -60,11 +60,11 @@ def readings_of(
         if span is None:
             continue
         opened = next(at for at, entry in enumerate(line.entries) if entry.at >= span.opened)
-        haunting = deleted_while_assumed(line, first.position, since=opened) if haunted else []
+        deleted = deleted_while_assumed(line, first.position, since=opened) if with_deleted else []
         forms = [pod for pod in span.versions(uid) if pod.waiting]
         for view in span.views(uid) if forms else ():
-            world = view.with_pods(haunting).without(forms)
-            # A ghost may share its name with a living pod.
+            world = view.with_pods(deleted).without(forms)
+            # A deleted pod may share its name with a living pod.
             namesakes = (
                 [pod for pod in world.pods if pod.charged and _means(call, pod)]
                 for call in {each.call.pod: each.call for each in removals}.values()
@@ -90,18 +90,22 @@ class Attempt:
     def position(self) -> int:
         return self.removals[-1].position
 
-    def readings(self, haunted: bool = False) -> Iterator[Interpretation]:
-        found = readings_of(self.history, self.removals, [self.preemptor], haunted)
+    def interpretations(self, with_deleted: bool = False) -> Iterator[Interpretation]:
+        found = interpretations_of(self.history, self.removals, [self.preemptor], with_deleted)
         return (each for each in found if each.justified)
 
     def cause(self, otherwise: str, right: Callable[[Interpretation], bool]) -> str:
         line = timeline(self.history)
         special = peculiar(line, self.position, [line.births[self.preemptor][1]])
-        return special or (HAUNTED if any(map(right, self.readings(haunted=True))) else otherwise)
+        return special or (
+            DELETED_WHILE_ASSUMED
+            if any(map(right, self.interpretations(with_deleted=True)))
+            else otherwise
+        )
 
 
 def attempts(history: History) -> Iterator[tuple[Attempt, Interpretation]]:
-    """Each attempt, with its reading in the latest view."""
+    """Each attempt, with its interpretation in the latest view."""
     line = timeline(history)
     edges = [
         (position, entry)
@@ -128,7 +132,7 @@ def attempts(history: History) -> Iterator[tuple[Attempt, Interpretation]]:
         }
         if len(preemptors) == 1:
             attempt = Attempt(history, removals, *preemptors)
-            latest = next(attempt.readings(), None)
+            latest = next(attempt.interpretations(), None)
             if latest and all(victim.node == latest.node.name for victim in latest.victims):
                 yield attempt, latest
 

@@ -1,0 +1,51 @@
+"""What a subject takes to be so because of its own writes, before any watch shows it."""
+
+from dataclasses import replace
+
+from conformance.history.calls import Bind, StatusWrite
+from conformance.history.timeline import Exchange, Timeline
+from reference_impl.objects import Pod, World
+
+
+def assumptions(line: Timeline, position: int) -> list[Exchange[Bind]]:
+    """The binds that the subject has no reason to think have failed."""
+    return [bind for bind in line.own(Bind, position) if bind.pending(position) or bind.succeeded]
+
+
+def with_assumptions(line: Timeline, position: int, world: World) -> World:
+    """The world with each assumed pod that is still in it on the node of its bind."""
+    nodes = {line.uid_of(bind): bind.call.node for bind in assumptions(line, position)}
+    unbound = (pod for pod in world.pods if pod.uid in nodes and pod.node is None)
+    return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
+
+
+def deleted_while_assumed(line: Timeline, position: int, since: int | None = None) -> list[Pod]:
+    """The pods that were deleted while their binds were held, on the nodes of those binds.
+
+    With `since`, a bind that was still held at that position counts too.
+    """
+    living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
+    return [
+        pod.on(bind.call.node)
+        for bind in line.own(Bind, position)
+        if bind.answered >= (position if since is None else since)
+        and (pod := line.pod_of(bind))
+        and pod.uid not in living
+    ]
+
+
+def unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
+    """The forms in which the subject may hold each pod for which a write of its own is open."""
+    present = {pod.uid: pod for pod in world.pods}
+    options = {}
+    for write in line.own(StatusWrite, position):
+        pod = present.get(line.uid_of(write) or "")
+        if pod and pod.waiting and write.call.nominates is not None:
+            options[pod.uid] = [pod, replace(pod, nominated=write.call.nominates or None)]
+    for bind in assumptions(line, position):
+        known, node = line.pod_of(bind), bind.call.node
+        pod = present.get(known.uid) if known else None
+        if known and pod and (pod.node is None or bind.pending(position)):
+            # Until it is stored, a bind takes room, but need not attract other pods.
+            options[pod.uid] = [pod.on(pod.node or node), pod.on(node), known.on(node), pod]
+    return list(options.values())
