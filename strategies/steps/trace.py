@@ -15,9 +15,11 @@ AnyStep = Annotated[ClusterStep | ComponentStep | RunEvictor, Field(discriminato
 
 @dataclass(frozen=True)
 class Trace:
-    """`target`, `invariant` and `cause` say what the trace showed when it was saved.
+    """The steps of one example, and what they showed when they were saved.
 
     `features` are those that were judged; None stands for all that the target declares.
+    `signature` is the facts that a failure must have to be this bug; the first is the trigger.
+    `earlier` is the examples that the same process ran before `steps`, each in an emptied cluster.
     """
 
     steps: tuple[AnyStep, ...]
@@ -26,3 +28,5 @@ class Trace:
     features: tuple[Feature, ...] | None = None
     invariant: str | None = None
     cause: str | None = None
+    signature: tuple[str, ...] = ()
+    earlier: tuple[tuple[AnyStep, ...], ...] = ()

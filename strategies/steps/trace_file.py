@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from difflib import get_close_matches
 from typing import Any, get_args
@@ -16,8 +16,10 @@ from strategies.steps.base import file_key
 from strategies.steps.trace import AnyStep, Trace
 
 VERSION = 1
-MAX_BYTES = 1 << 20
+MAX_BYTES = 8 << 20
+# In one example, and in all of a trace's examples together.
 MAX_STEPS = 1000
+MAX_TOTAL_STEPS = 20_000
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
 _STEPS = {kind.do: kind for kind in get_args(get_args(AnyStep)[0])}
@@ -41,14 +43,30 @@ def dumps(trace: Trace) -> str:
     data = _ADAPTER.dump_python(
         _File(**vars(trace)), mode="json", exclude_defaults=True, by_alias=True
     )
-    steps = [
-        {"do": step.do, **dict(sorted(written.items(), key=lambda field: field[0] == "hurry"))}
-        for step, written in zip(trace.steps, data.pop("steps"), strict=True)
-    ]
+    steps = _written_steps(trace.steps, data.pop("steps"), "  ")
+    examples = zip(trace.earlier, data.pop("earlier", ()), strict=True)
+    earlier = [_written_steps(*example, "    ") for example in examples]
     head = {"schema_version": VERSION, "machine": trace.machine, **data}
-    lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in head.items()]
-    listed = ",\n".join(f"    {json.dumps(step)}" for step in steps)
-    return "{\n" + ",\n".join([*lines, f'  "steps": [\n{listed}\n  ]']) + "\n}\n"
+    written = {key: json.dumps(value) for key, value in head.items()}
+    if trace.signature:
+        written["signature"] = _lines(map(json.dumps, trace.signature), "  ")
+    if earlier:
+        written["earlier"] = _lines(earlier, "  ")
+    written["steps"] = steps
+    return "{\n" + ",\n".join(f'  "{key}": {value}' for key, value in written.items()) + "\n}\n"
+
+
+def _written_steps(steps: Iterable[AnyStep], data: Iterable[dict[str, Any]], indent: str) -> str:
+    ordered = (
+        {"do": step.do, **dict(sorted(keys.items(), key=lambda field: field[0] == "hurry"))}
+        for step, keys in zip(steps, data, strict=True)
+    )
+    return _lines(map(json.dumps, ordered), indent)
+
+
+def _lines(items: Iterable[str], indent: str) -> str:
+    """A JSON list with one item a line."""
+    return "[\n" + ",\n".join(f"{indent}  {item}" for item in items) + f"\n{indent}]"
 
 
 def loads(text: str | bytes) -> Trace:
@@ -58,18 +76,35 @@ def loads(text: str | bytes) -> Trace:
         newer = isinstance(version, int) and version > VERSION
         fix = "upgrade schedcheck" if newer else f'write "schema_version": {VERSION}'
         raise TraceError(f"schema_version: {json.dumps(version)} is not {VERSION}: {fix}")
-    if isinstance(data.get("steps"), list) and len(data["steps"]) > MAX_STEPS:
-        raise TraceError(f"steps: there are over {MAX_STEPS}: split the trace")
+    _check_length(data)
     try:
         trace = Trace(**vars(_ADAPTER.validate_python(data)))
     except ValidationError as error:
         # A misspelt key also leaves the right one missing, and explains that.
         errors = sorted(error.errors(), key=lambda each: each["type"] == "missing")
         raise TraceError(_explained(errors[0])) from None
-    for number, step in enumerate(trace.steps, 1):
-        for problem in _problems(step):
-            raise TraceError(f"step {number}: {problem}")
+    for example, steps in (*enumerate(trace.earlier), (None, trace.steps)):
+        for index, step in enumerate(steps):
+            for problem in _problems(step):
+                raise TraceError(f"{_place(example, index)}{problem}")
     return trace
+
+
+def _place(example: int | None, index: int) -> str:
+    """Where a step is, counted from 1. `example` is its index in `earlier`."""
+    return ("" if example is None else f"earlier example {example + 1}: ") + f"step {index + 1}: "
+
+
+def _check_length(data: dict[str, Any]) -> None:
+    earlier = data["earlier"] if isinstance(data.get("earlier"), list) else []
+    total = 0
+    for key, steps in (("steps", data["steps"]), *(("earlier", each) for each in earlier)):
+        length = len(steps) if isinstance(steps, list) else 0
+        if length > MAX_STEPS:
+            raise TraceError(f"{key}: an example has over {MAX_STEPS} steps: split it")
+        total += max(length, 1)
+        if total > MAX_TOTAL_STEPS:
+            raise TraceError(f"{key}: there are over {MAX_TOTAL_STEPS} steps in all: remove some")
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:
@@ -106,10 +141,13 @@ def _explained(error: ErrorDetails) -> str:
     path = list(error["loc"])
     where = ""
     kinds: list[Any] = [Trace]
+    example = None
+    if path[:1] == ["earlier"] and len(path) > 2:
+        example, path = int(path[1]), ["steps", *path[2:]]
     if path[:1] == ["steps"] and len(path) > 1:
         specs = [each for each in vars(objects).values() if is_dataclass(each)]
         kinds = [_STEPS[path[2]]] if len(path) == 4 else specs
-        where, path = f"step {int(path[1]) + 1}: ", path[3:]
+        where, path = _place(example, int(path[1])), path[3:]
     where += ".".join(map(str, path)) + ": " if path else ""
     match error["type"]:
         case "unexpected_keyword_argument":

@@ -5,6 +5,7 @@ from typing import get_args
 import pytest
 
 from strategies.steps import AddNode, ClusterStep, trace_file
+from strategies.steps.trace import Trace
 from strategies.steps.trace_file import TraceError
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "trace-v1.json").read_text()
@@ -32,6 +33,15 @@ def test_the_sample_of_format_1_opens_whole():
 )
 def test_it_opens_as_editors_save_it(saved):
     assert trace_file.loads(saved) == trace_file.loads(SAMPLE)
+
+
+def test_a_signature_and_earlier_examples_are_written_one_item_a_line():
+    first, second = AddNode("n1", {"cpu": "1"}), AddNode("n2", {"cpu": "2"})
+    trace = Trace((first,), signature=("a", "b"), earlier=((first, second), (), (second,)))
+    text = trace_file.dumps(trace)
+    assert trace_file.loads(text) == trace
+    assert [line.count('"do"') for line in text.splitlines() if '"do"' in line] == [1] * 4
+    assert json.loads(trace_file.dumps(Trace(()))).keys() == {"schema_version", "machine", "steps"}
 
 
 def test_a_quantity_may_be_a_number():
@@ -65,7 +75,10 @@ def test_a_quantity_may_be_a_number():
             "step 1: allocatable: '4 cores' is not a quantity",
         ),
         (with_steps(*[{"do": "restart"}] * 1001), "over 1000"),
-        (" " * (trace_file.MAX_BYTES + 1), "larger than 1 MiB"),
+        (" " * (trace_file.MAX_BYTES + 1), "larger than 8 MiB"),
+        (with_steps(earlier=[[], [{"do": "delete-pod"}]]), "earlier example 2: step 1: pod: miss"),
+        (with_steps(earlier=[[{"do": "delete-pod", "pod": "A"}]]), "example 1: step 1: pod: 'A'"),
+        (with_steps(earlier=[[{"do": "restart"}] * 1000] * 21), "earlier: there are over 20000"),
     ],
     ids=lambda value: str(value)[:30],
 )
