@@ -9,14 +9,13 @@ from rich.text import Text
 
 from conformance.errors import InputError, unknown
 from conformance.invariants.catalogue import INVARIANTS
-from conformance.targets.loading import BUILTIN, builtin_names
-from conformance.targets.reading import read_target_file
+from conformance.targets.extending import builtin_names, read_target
 from reference_impl.flaws import FLAWS
 from strategies.features import Feature
 
 
 def _target(name: str) -> str:
-    file = read_target_file(BUILTIN / f"{name}.toml")
+    file = read_target(name)
     needs = [f"--set {key}=..." for key, each in file.variables.items() if each.default is None]
     kind = " ".join(filter(None, (file.kind, file.version)))
     return f"{kind}; needs {' '.join(needs)}" if needs else kind

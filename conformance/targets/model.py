@@ -2,16 +2,29 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
+from conformance.cluster.versions import is_before
 from conformance.errors import unknown
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets import fields
 from conformance.targets.fields import Filled, Seconds, Table, Text, Texts
 
 FORMAT = 1
+
+
+def unknown_invariant(name: object) -> str | None:
+    """What is wrong with an invariant's id, if anything."""
+    ids = [invariant.id for invariant in INVARIANTS]
+    return None if name in ids else unknown("invariant", str(name), ids)
 
 
 class Section(Table):
@@ -141,7 +154,9 @@ class KnownIssue(Section):
     signature's trigger is taken out.
     """
 
-    trace: Filled | None = Field(default=None, description="The path of a trace that shows it.")
+    trace: Filled | None = Field(
+        default=None, description="The path of a trace that shows it, from this file."
+    )
     invariant: Filled | None = Field(
         default=None,
         description="The id of an invariant that it can break, or a list of ids. By default the "
@@ -152,14 +167,18 @@ class KnownIssue(Section):
     )
     reason: Filled = Field(description="What the bug is.")
     link: str | None = Field(default=None, description="Where it is tracked.")
-    since: Filled | None = Field(default=None, description="The first release that has it.")
-    fixed_in: Filled | None = Field(default=None, description="The first release without it.")
+    since: fields.Release | None = Field(default=None, description="The first release that has it.")
+    fixed_in: fields.Release | None = Field(
+        default=None, description="The first release without it."
+    )
     expires: fields.Day | None = Field(default=None, description="The last day on which it holds.")
 
     @model_validator(mode="after")
     def _trace_or_cause(self) -> Self:
         if not (self.trace or (self.invariant and self.cause)):
             raise ValueError("trace is missing: name a finding's trace.json")
+        if self.since and self.fixed_in and is_before(self.fixed_in, self.since):
+            raise ValueError(f"fixed_in {self.fixed_in} is before since {self.since}: swap them")
         return self
 
 
@@ -204,6 +223,12 @@ class TargetFile(Table):
 
     format: Literal[1] = Field(default=1, description="The version of the file format.")
     name: Filled = Field(description="The subject's name in reports.")
+    extends: Filled | None = Field(
+        default=None,
+        description="The target to start from: `NAME[@VERSION]` of a built-in one, or the path of "
+        "a file, in a chain of up to 16. Own keys win, tables merge by key, and lists are "
+        "replaced. `waivers` and `known_issues` add up, unless they are set to `[]`.",
+    )
     version: str | None = Field(
         default=None, description="The subject's release, shown in reports."
     )
@@ -214,7 +239,7 @@ class TargetFile(Table):
     command: fields.Command | None = Field(
         default=None,
         description="The program and its arguments, as a list or one string. No shell reads it. "
-        "It runs in the target file's folder.",
+        "It runs in the folder of the file that gives it.",
     )
     scheduler_name: fields.DnsName = Field(
         default="default-scheduler", description="The `spec.schedulerName` of the subject's pods."
@@ -302,52 +327,66 @@ class TargetFile(Table):
                 raise ValueError(Section._unknown_key(key))
         return table
 
-    @field_validator("waivers", "known_issues", mode="before")
+    @field_validator("waivers", "known_issues", mode="wrap")
     @classmethod
-    def _one_invariant_each(cls, waivers: object) -> object:
-        if not isinstance(waivers, list):
-            return waivers
-        split: list[object] = []
-        for waiver in waivers:
-            match waiver:
-                case {"invariant": [_, *_] as ids}:
-                    split += [{**waiver, "invariant": id} for id in ids]
-                case _:
-                    split.append(waiver)
-        return split
+    def _one_invariant_each(cls, written: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """An entry with a list of invariants stands for one entry for each."""
+        if not isinstance(written, list):
+            return validate(written)
+        lists = [_listed_invariants(entry) for entry in written]
+        # Entries are split after validation, so that a mistake has the number that the user sees.
+        singles = [
+            {**entry, "invariant": ids[0]} if ids else entry
+            for entry, ids in zip(written, lists, strict=True)
+        ]
+        entries = tuple(
+            entry.model_copy(update={"invariant": id})
+            for entry, ids in zip(validate(singles), lists, strict=True)
+            for id in ids or [entry.invariant]
+        )
+        for entry in entries:
+            if entry.invariant is not None and (mistake := unknown_invariant(entry.invariant)):
+                raise ValueError(mistake)
+        return entries
 
-    @field_validator("waivers", "known_issues")
-    @classmethod
-    def _known_invariants(cls, waivers: tuple[Waiver, ...]) -> tuple[Waiver, ...]:
-        ids = [invariant.id for invariant in INVARIANTS]
-        for waiver in waivers:
-            if waiver.invariant and waiver.invariant not in ids:
-                raise ValueError(unknown("invariant", waiver.invariant, ids))
-        return waivers
-
-    @model_validator(mode="after")
-    def _runnable(self) -> Self:
+    def incompleteness(self) -> str | None:
+        """What keeps it from being run. A file that is only extended may be incomplete."""
         if not (self.command or self.adapter):
-            raise ValueError(
+            return (
                 'command is missing: add command = ["./scheduler", "--kubeconfig", "${kubeconfig}"]'
             )
         if self.package and not self.version:
-            raise ValueError("package needs a version: add the release to fetch")
-        return self
+            return "package needs a version: add the release to fetch"
+        if self.image and not self.command:
+            return "image: it needs a command: add the program to run in the image"
+        if self.image and self.isolate_network:
+            return "image: a container has its own network: set isolate_network = false"
+        return None
+
+
+def _listed_invariants(entry: object) -> list[object]:
+    ids = entry.get("invariant") if isinstance(entry, dict) else None
+    return ids if isinstance(ids, list) else []
 
 
 class Target(TargetFile):
-    """A target file that is ready to run: its templates are read and its waits multiplied.
+    """A target file with all that it extends, and where it came from.
 
-    `spec` and `settings` load it again from any folder. `values` are the variables that are the
-    same in every lane, and `home` is the folder that its relative paths start from.
+    `load_target` makes it ready to run: it reads the templates, multiplies the waits and fills in
+    `values`, the variables that are the same in every lane. `spec` and `settings` load it again
+    from any folder.
     """
 
     spec: str
     settings: Mapping[str, str] = {}
     values: Mapping[str, str] = {}
+    # The folder of its own file, and the folder in which its programs run.
+    here: Path = Path()
     home: Path = Path()
     flaw: str | None = None
+    # The version that `${package}`, `features_since` and known issues refer to: `version`, or that
+    # of the target that it extends.
+    release: str | None = None
     # The built-in target that it is or extends, as `NAME[@VERSION]`, and that target's version.
     upstream: str | None = None
     upstream_version: str | None = None

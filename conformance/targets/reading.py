@@ -4,12 +4,13 @@ import codecs
 import os
 import tomllib
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from conformance.errors import InputError
-from conformance.targets.model import TargetFile
+from conformance.targets.model import KnownIssue, TargetFile, unknown_invariant
+from strategies.steps import trace_file
 
 MAX_BYTES = 1 << 20
 M = TypeVar("M", bound=BaseModel)
@@ -48,14 +49,47 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_target_file(path: Path) -> TargetFile:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        data = tomllib.loads(read_text(path))
+        return tomllib.loads(read_text(path))
     except ValueError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: its lists or tables are nested too deeply") from None
-    return validated(TargetFile, data, str(path))
+
+
+def read_target_file(path: Path) -> TargetFile:
+    """One file by itself, without what it extends."""
+    return target_file(read_toml(path), path)
+
+
+def target_file(data: object, path: Path) -> TargetFile:
+    """The data of the file at `path`, with the paths of its rule and its traces made absolute."""
+    file = validated(TargetFile, data, str(path))
+    rule = file.rule and str(locate(file.rule, path.parent))
+    if rule and not os.path.isfile(rule):
+        raise InputError(f"{path}: rule: there is no file at {rule}: name a Python file")
+    issues = tuple(_with_trace(issue, path) for issue in file.known_issues)
+    return file.model_copy(update={"rule": rule, "known_issues": issues})
+
+
+def _with_trace(issue: KnownIssue, source: Path) -> KnownIssue:
+    if not issue.trace:
+        return issue
+    path = locate(issue.trace, source.parent)
+    where = f"{source}: known_issues: trace"
+    try:
+        trace = trace_file.loads(read_text(path, trace_file.MAX_BYTES))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    except trace_file.TraceError as error:
+        raise InputError(f"{where}: {path}: {error}") from None
+    invariant = issue.invariant or trace.invariant
+    if not invariant:
+        raise InputError(f"{where}: {path} names no invariant: add `invariant` to the known issue")
+    if mistake := unknown_invariant(invariant):
+        raise InputError(f"{where}: {path}: invariant: {mistake}")
+    return issue.model_copy(update={"trace": str(path), "invariant": invariant})
 
 
 def validated(model: type[M], data: object, source: str) -> M:

@@ -48,6 +48,10 @@ def user_values(file: TargetFile, settings: Mapping[str, str], source: str) -> d
     return values
 
 
+def is_used(file: TargetFile, variable: str) -> bool:
+    return any(name == variable for _, name, _ in _uses(file))
+
+
 def _lacking(file: TargetFile, name: str, provided: set[str]) -> str:
     if name in file.variables:
         what = file.variables[name].help or "its value"

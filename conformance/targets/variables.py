@@ -1,7 +1,7 @@
 """The `${name}` variables of a target file. `$${` stands for a literal `${`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
@@ -9,7 +9,7 @@ _NO_LIMIT = 1_000_000
 
 RUN = {
     "python": "The Python that runs schedcheck.",
-    "here": "The folder of the target file.",
+    "here": "The folder of the target file in which it is written.",
     "version": "The target's `version`.",
     "scheduler_name": "The target's `scheduler_name`.",
     "package": "The folder of the executables of the target's `package`.",
@@ -32,6 +32,8 @@ LIMITS = {
     "limit_total": "How many pods an evictor may evict in all. No limit is 1000000.",
 }
 PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
+# The keys of a target file in which variables are filled in.
+FIELDS = ("command", "env", "files", "side_processes", "adapter", "manifests", "objects", "pods")
 
 
 def used(value: object) -> Iterator[str]:
@@ -52,12 +54,30 @@ def fill(text: str, values: Mapping[str, str]) -> str:
 
 def fill_all(value: Any, values: Mapping[str, str]) -> Any:
     """A copy of JSON data with every string filled in."""
+    return _mapped(value, lambda text: fill(text, values))
+
+
+def literal(text: str) -> str:
+    """The template that gives `text`."""
+    return _REFERENCE.sub(lambda found: f"${found[0]}", text)
+
+
+def pinned(value: Any, name: str, text: str) -> Any:
+    """A copy of JSON data with one variable filled in, whose strings are still templates."""
+
+    def replacement(found: re.Match[str]) -> str:
+        return literal(text) if found[0] == f"${{{name}}}" else found[0]
+
+    return _mapped(value, lambda each: _REFERENCE.sub(replacement, each))
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return fill(value, values)
+        return change(value)
     if isinstance(value, Mapping):
-        return {fill(key, values): fill_all(each, values) for key, each in value.items()}
+        return {change(key): _mapped(each, change) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [fill_all(each, values) for each in value]
+        return [_mapped(each, change) for each in value]
     return value
 
 

@@ -18,7 +18,7 @@ MOST_STEPS = 10
 
 def target_file(spec: str, folder: Path) -> Path:
     """The built-in target without its known issues for these bugs, which would go unreduced."""
-    text = files("conformance.targets").joinpath("builtin/kube-scheduler.toml").read_text()
+    text = files("conformance.targets").joinpath("builtin/kube-scheduler/target.toml").read_text()
     sought = [f'cause = "{cause}"' for bug in BUGS for cause in bug.causes]
     parts = [part for part in text.split("[[known_issues]]") if not any(s in part for s in sought)]
     version = f'version = "{spec.partition("@")[2]}"'

@@ -10,13 +10,14 @@ import pytest
 from conformance.errors import InputError
 from conformance.targets.init import init
 from conformance.targets.launch import launch, programs
-from conformance.targets.loading import BUILTIN, builtin_names, load_target
+from conformance.targets.loading import BUILTIN, builtin_names, load_target, read_target
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import TargetFile
 from conformance.targets.reading import MAX_BYTES, read_target_file
 from strategies.features import Feature
 
 SAMPLE = Path(__file__).parent / "samples" / "format-1.toml"
+LATER = SAMPLE.with_name("format-1-later.toml")
 SMALLEST = 'name = "acme"\ncommand = ["./acme", "--kubeconfig", "${kubeconfig}"]\n'
 LANE = {"kubeconfig": "/lane/kubeconfig", "lane": "l1", "namespace": "l1-default"}
 
@@ -49,7 +50,23 @@ def test_the_sample_of_format_1_keeps_its_meaning():
     assert target.values["queue"] == "batch"
     meanings = [target.events.means(reason) for reason in ("Evicted", "EvictionFailed", "Other")]
     assert meanings == ["evicted", "eviction-failed", None]
-    assert TargetFile.model_fields.keys() - tomllib.loads(SAMPLE.read_text()).keys() == {"package"}
+
+
+def test_the_sample_of_the_later_keys_keeps_its_meaning():
+    target = read_target(str(LATER))
+    assert (target.label, target.scheduler_name) == ("acme-gpu 2.1", "acme")
+    assert (target.image, target.rule) == (
+        "example.com/acme:2.1",
+        str(LATER.with_name("later_rule.py")),
+    )
+    assert target.apiserver.feature_gates == {"GenericWorkload": True}
+    assert [each.key for each in target.resources] == ["schedcheck.dev/gpu-share"]
+    assert [each.invariant for each in target.known_issues] == ["no-overcommit", "fits-gets-bound"]
+
+
+def test_the_samples_have_every_key():
+    written = {key for path in (SAMPLE, LATER) for key in tomllib.loads(path.read_text())}
+    assert TargetFile.model_fields.keys() - written == {"package"}
 
 
 @pytest.mark.parametrize(
@@ -133,7 +150,7 @@ def test_a_flaw_reaches_both_levels():
 def test_each_built_in_target_loads_under_its_own_name(name, write):
     crds = write("{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "crds/a.yaml").parent
     given = {"binary": sys.executable, "crds": str(crds)}
-    wanted = read_target_file(BUILTIN / f"{name}.toml").variables
+    wanted = read_target_file(BUILTIN / name / "target.toml").variables
     assert load_target(name, {key: given[key] for key in wanted}).name == name
 
 

@@ -28,7 +28,7 @@ def settings(name):
 
 @pytest.mark.parametrize("name", PATHS)
 def test_each_known_issue_has_a_trace_and_each_trace_is_a_known_issue(name):
-    issues = read_target_file(BUILTIN / f"{name}.toml").known_issues
+    issues = read_target_file(BUILTIN / name / "target.toml").known_issues
     traces = [trace_file.loads(path.read_bytes()) for path in TRACES if path.parent.name == name]
     covered = [
         [Waivers([issue], [], False).covers(trace.invariant, trace.cause) for trace in traces]

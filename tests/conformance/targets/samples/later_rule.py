@@ -1,0 +1,1 @@
+"""The rule that format-1-later.toml names."""
