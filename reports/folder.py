@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from reports import files, html_report, json_report, junit, markdown
-from reports.model import Evidence, Finding, Report
+from reports.model import Evidence, Finding, Report, Suspect
 
 _FILES = {"trace": "trace.json", "history": "history.json", "log": "subject.log"}
 _WRITERS = {"xml": junit.render, "md": markdown.render, "html": html_report.render}
@@ -27,20 +27,39 @@ class OutputFolder:
         self.path = path
         files.prepare(path)
 
-    def save(self, evidence: Evidence, replacing: Finding | None = None) -> Finding:
+    def save(self, evidence: Evidence, replacing: Suspect | None = None) -> Finding:
         """Write a finding's files, and return it with their paths."""
         if not evidence.trace:
             return evidence.finding.model_copy(update=dict.fromkeys(_FILES, ""))
-        if replacing and replacing.trace:
-            home = PurePosixPath(replacing.trace).parent
-            return self._fill(home, evidence)
-        home = self._claim(evidence.finding.invariant)
+        group = "suspects" if evidence.suspect else "findings"
+        earlier = PurePosixPath(replacing.trace).parent if replacing and replacing.trace else None
+        if earlier and earlier.parent.name == group:
+            return self._fill(earlier, evidence)
+        home = self._claim(group, evidence.finding.invariant)
         try:
-            return self._fill(home, evidence)
+            saved = self._fill(home, evidence)
         except OSError:
             with suppress(OSError):
                 (self.path / home).rmdir()
             raise
+        if replacing:
+            self.discard(replacing)
+        return saved
+
+    def discard(self, finding: Suspect) -> None:
+        """Remove the files that `save` wrote, once better evidence of the same has been saved."""
+        if finding.trace:
+            with suppress(OSError):
+                for field in _FILES:
+                    (self.path / getattr(finding, field)).unlink()
+                (self.path / finding.trace).parent.rmdir()
+
+    def save_history(self, history: str, log: str) -> str:
+        """Write the history of an example that passed, beside its log, and return its path."""
+        home = self._claim("histories", "replay")
+        files.write_atomically(self.path / home / _FILES["history"], history)
+        files.write_atomically(self.path / home / _FILES["log"], log)
+        return str(home / _FILES["history"])
 
     def write(self, report: Report) -> None:
         """Write every format, report.json first: on a disk that is nearly full it matters most."""
@@ -50,11 +69,11 @@ class OutputFolder:
             for suffix, render in _WRITERS.items():
                 files.write_atomically(self.path / f"report.{suffix}", render(report, self.path))
 
-    def _claim(self, invariant: str) -> PurePosixPath:
-        (self.path / "findings").mkdir(parents=True, exist_ok=True)
+    def _claim(self, group: str, invariant: str) -> PurePosixPath:
+        (self.path / group).mkdir(parents=True, exist_ok=True)
         name = re.sub(r"[^a-z0-9]+", "-", invariant.lower())[:80].strip("-") or "finding"
         for number in count(1):
-            home = PurePosixPath("findings", f"{name}-{number}")
+            home = PurePosixPath(group, f"{name}-{number}")
             with suppress(FileExistsError):
                 (self.path / home).mkdir()
                 break

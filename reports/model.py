@@ -96,12 +96,13 @@ class Finding(Suspect):
     `--strict` or an expiry. `symptom` is the cause in generic terms, and `cause` the same unless a
     named bug explains it. `signature` are the facts of its reduced trace. `unchecked` counts the
     sightings that were put down to its excuse without a replay. `notes` are further remarks.
+    `certainty` is null if it is excused, and no time was spent on confirming it.
     """
 
     status: FindingStatus = "fail"
     known: bool = False
     excuse: Excuse | None = None
-    certainty: Certainty = "confirmed"
+    certainty: Certainty | None = None
     symptom: str = ""
     signature: list[str] = []
     unchecked: int = 0
@@ -116,12 +117,16 @@ class Finding(Suspect):
 
 
 class Evidence(_Record):
-    """A finding with the text of its files, as it travels from a worker."""
+    """A finding with the text of its files, as it travels from a worker.
+
+    Of a `suspect`, only a suspect's fields count.
+    """
 
     finding: Finding
     trace: str
     history: str
     log: str
+    suspect: bool = False
 
 
 class Stats(_Record):

@@ -38,7 +38,7 @@ class Waiter:
         # Less patience shortens the deadline alone: a barrier must stay sound.
         self.timing = timing.model_copy(update={"multiplier": max(patience, 1)}).multiplied()
         self.deadline = timing.deadline * patience
-        self.over = self.died = False
+        self.over = self.died = self.cut_short = False
         self._known: tuple[int, list[Obligation]] = (-1, [])
 
     def until(self, condition: Callable[[], object], timeout: float) -> bool:
@@ -98,7 +98,7 @@ class Waiter:
             if self._progresses(self.deadline / 4):
                 continue
             if self._already_reported():
-                self.over = True
+                self.over = self.cut_short = True
             elif not self._progresses(self.deadline * 3 / 4):
                 self._expire()
         if not self.over:
