@@ -5,7 +5,9 @@ the kernel closes that pipe, and the guard cleans up. Unlike PR_SET_PDEATHSIG, t
 grandchildren, does not depend on which thread started the child, and works beyond Linux.
 """
 
+import errno
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -16,12 +18,31 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
 
+from conformance.errors import HarnessError
+from conformance.masking import masked
+
 _TAIL_BYTES = 64 * 1024
 _KILL_GROUP = "kill -s KILL 0"
 # The processes that write there are dying at the same moment, hence the second attempt.
 _REMOVE_FOLDER = 'rm -rf -- "$1"; sleep 0.2; rm -rf -- "$1"'
 
 
+@contextmanager
+def _enough_files() -> Iterator[None]:
+    """Keep our own want of file descriptors from being blamed on the program that we start."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EMFILE, errno.ENFILE):
+            raise
+        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        raise HarnessError(
+            f"too many open files to start a process (the limit is {limit}): "
+            "raise it with `ulimit -n`, or use fewer --workers"
+        ) from error
+
+
+@_enough_files()
 def _guard(action: str, *arguments: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         ["/bin/sh", "-c", f"trap '' HUP INT TERM; read _; {action}", "schedcheck", *arguments],
@@ -60,7 +81,7 @@ class Process:
         self._log = log
         self._guard = _guard(_KILL_GROUP)
         try:
-            with ExitStack() as files:
+            with _enough_files(), ExitStack() as files:
                 output = files.enter_context(log.open("ab")) if log else subprocess.DEVNULL
                 self._child = subprocess.Popen(
                     argv,
@@ -120,14 +141,29 @@ class Process:
                 pipe.close()
 
     def log_tail(self, lines: int = 30) -> str:
-        if self._log is None:
-            return ""
-        try:
-            with self._log.open("rb") as file:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-                return "\n".join(file.read().decode(errors="replace").splitlines()[-lines:])
-        except OSError:
-            return ""
+        return last_lines(self._log, lines) if self._log else ""
+
+
+def log_end(log: Path, limit: int, start: int = 0) -> tuple[str, int]:
+    """The last whole lines after `start` that fit in `limit` bytes, and how many bytes are cut.
+
+    Secrets are masked. Part of a line is never given, since it might hold part of a secret.
+    """
+    try:
+        with log.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            too_long = size - start > limit
+            file.seek(size - limit - 1 if too_long else start)
+            data = file.read(size - file.tell()) if size > start else b""
+    except OSError:
+        return "", 0
+    if too_long:
+        data = data.partition(b"\n")[2]
+    return masked(data.decode(errors="replace")), size - start - len(data) if too_long else 0
+
+
+def last_lines(log: Path, lines: int) -> str:
+    return "\n".join(log_end(log, _TAIL_BYTES)[0].splitlines()[-lines:])
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import InputError
+from conformance.masking import keep_secret
 from conformance.targets.model import Program, Target
 from conformance.targets.reading import locate
 from conformance.targets.variables import fill, used
@@ -19,15 +20,24 @@ _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH")
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start one process."""
+
     argv: tuple[str, ...]
     env: Mapping[str, str]
     cwd: Path
 
 
-def launch(target: Target, program: Program, folder: Path, lane: Mapping[str, str] = {}) -> Launch:
+def launch(
+    target: Target,
+    program: Program,
+    folder: Path,
+    lane: Mapping[str, str] = {},
+    kubeconfig: Path | None = None,
+) -> Launch:
     """How to start `program`, with `folder` as its home; the target's files are written there.
 
     Without the `lane`'s variables, as for an adapter, files and `env` that use them are left out.
+    A `kubeconfig` of the program's own takes the place of the lane's, except in the files.
     """
     values = {**target.values, **lane, "folder": str(folder)}
 
@@ -38,14 +48,18 @@ def launch(target: Target, program: Program, folder: Path, lane: Mapping[str, st
     for name, file in target.files.items():
         if file.text is not None and known(file.text):
             (folder / name).write_text(fill(file.text, values), "utf-8", "surrogateescape")
+    if kubeconfig:
+        values["kubeconfig"] = str(kubeconfig)
+    passed_on = _inherited(target.inherit_env)
+    keep_secret(*passed_on.values())
     written = {**target.env, **program.env}
     env = {
         **_inherited(_INHERITED),
         "HOME": str(folder),
         "TMPDIR": str(folder),
         "PYTHONUSERBASE": site.getuserbase(),
-        **_inherited(target.inherit_env),
-        **({"KUBECONFIG": lane["kubeconfig"]} if lane else {}),
+        **passed_on,
+        **({"KUBECONFIG": values["kubeconfig"]} if lane else {}),
         **{name: fill(_at_home(text), values) for name, text in written.items() if known(text)},
     }
     first, *rest = (fill(_at_home(word), values) for word in program.command)

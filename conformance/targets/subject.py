@@ -11,14 +11,15 @@ from conformance.errors import HarnessError, SubjectError
 from conformance.processes import Process
 from conformance.targets.installation import install, is_shared
 from conformance.targets.inventory import Inventory
-from conformance.targets.launch import launch, programs
+from conformance.targets.launch import Launch, launch, programs
+from conformance.targets.logs import Logs
 from conformance.targets.model import Target
 from conformance.targets.network import Network
 from conformance.targets.variables import fill_all
 from reference_impl.objects import Json
 from reference_impl.scheduler.client import Client
 
-_LOG_BYTES = 1 << 20
+_MAIN = "subject"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ class Site:
 
 
 class Subject:
-    """`prepare` once, then `start` and `stop` as often as needed, then `close`."""
+    """A target's processes and objects in one lane.
+
+    `prepare` once, then `start` and `stop` as often as needed, then `close`.
+    """
 
     def __init__(self, target: Target, site: Site) -> None:
         self.target = target
@@ -55,7 +59,7 @@ class Subject:
         self._serial = count(1)
         self._network: Network | None = None
         self._processes: list[Process] = []
-        self._logs: list[tuple[str, Path]] = []
+        self._logs = Logs(site.folder)
 
     def prepare(self) -> None:
         """Create the target's objects. Shared ones stay, since other lanes may be using them."""
@@ -68,14 +72,12 @@ class Subject:
             self._network = Network(self._site.proxy_port, self._site.folder)
 
     def start(self, limits: Mapping[str, str] = {}) -> None:
-        """Start fresh processes with empty logs. `limits` are the variables of an evictor."""
+        """Start fresh processes. `limits` are the variables of an evictor."""
         self.stop()
-        self._processes, self._logs = [], []
-        for number, program in enumerate(programs(self.target)):
-            how = launch(self.target, program, self._folder, {**self._lane, **limits})
-            log = self._site.folder / f"subject-{number}.log"
-            log.unlink(missing_ok=True)
-            self._logs.append((Path(how.argv[0]).name, log))
+        self._processes = []
+        self._logs.restart()
+        for how in self._launches(limits):
+            log = self._logs.add(Path(how.argv[0]).name)
             argv = self._isolated(how.argv) if self.target.isolate_network else how.argv
             try:
                 self._processes.append(Process(argv, log=log, env=how.env, cwd=how.cwd))
@@ -91,13 +93,17 @@ class Subject:
         *sides, main = [process.exit_code() for process in self._processes] or [None]
         return main if main is not None else next((code for code in sides if code), None)
 
+    def mark_log(self) -> None:
+        """Note that an example begins."""
+        self._logs.mark()
+
     def log(self) -> str:
-        """The end of what the current processes have logged."""
-        return self._joined([_end_of(path) for _, path in self._logs])
+        """What each process has logged since the mark, or without one since the last start."""
+        return self._logs.since_mark()
 
     def log_tail(self, lines: int = 30) -> str:
-        ends = (_end_of(path).splitlines()[-lines:] for _, path in self._logs)
-        return self._joined(["\n".join(end) for end in ends])
+        """The last lines of each current process."""
+        return self._logs.tail(lines)
 
     def headers(self) -> Mapping[str, str] | None:
         """Headers to add to the subject's calls, so that they are its ServiceAccount's."""
@@ -153,15 +159,23 @@ class Subject:
             self.clear()
             self._objects.clear()
 
+    def _launches(self, limits: Mapping[str, str]) -> list[Launch]:
+        """All of them at once, so that no process reads a file while it is being written."""
+        if not self.target.command:
+            return []
+        *sides, main = programs(self.target)
+        named = {f"side-{number}": side for number, side in enumerate(sides, 1)} | {_MAIN: main}
+        admit = self._site.admit or (lambda _: self._site.kubeconfig)
+        kubeconfigs = {name: admit(name) for name in named}
+        lane = {**self._lane, "kubeconfig": str(kubeconfigs[_MAIN]), **limits}
+        return [
+            launch(self.target, program, self._folder, lane, kubeconfigs[name])
+            for name, program in named.items()
+        ]
+
     def _isolated(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         assert self._network, "prepare() comes before start()"
         return self._network.inside(argv)
-
-    def _joined(self, texts: list[str]) -> str:
-        if len(texts) == 1:
-            return texts[0]
-        named = zip(self._logs, texts, strict=True)
-        return "\n".join(f"--- {name} ---\n{text}" for (name, _), text in named)
 
 
 def _identity(stored: Json) -> tuple[str, str]:
@@ -170,12 +184,3 @@ def _identity(stored: Json) -> tuple[str, str]:
 
 def _made_up_uid(owner: Json) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{owner['kind']}/{owner['name']}"))
-
-
-def _end_of(log: Path) -> str:
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - _LOG_BYTES))
-            return file.read().decode(errors="replace")
-    except FileNotFoundError:
-        return ""

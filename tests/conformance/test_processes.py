@@ -1,3 +1,4 @@
+import resource
 import signal
 import subprocess
 import sys
@@ -7,6 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from conformance.errors import HarnessError
+from conformance.masking import keep_secret
 from conformance.processes import Process, scratch_folder
 
 FAMILY = ["sh", "-c", "sleep 600 & echo $$ $!; wait"]
@@ -50,6 +53,24 @@ def test_a_program_that_cannot_start_leaves_no_guard(tmp_path):
     with pytest.raises(FileNotFoundError):
         Process([tmp_path / "absent"])
     assert psutil.Process().children() == before
+
+
+def test_the_tail_shows_neither_a_secret_nor_part_of_one(tmp_path):
+    keep_secret("s3cret-" * 20_000, "hunter2hunter2")
+    (log := tmp_path / "log").write_text("s3cret-" * 20_000 + "\n")
+    with Process(["echo", "is hunter2hunter2"], log=log) as process:
+        process.wait(60)
+    assert process.log_tail() == "is ***"
+
+
+def test_too_many_open_files_is_named_with_its_fix():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        with pytest.raises(HarnessError, match=r"too many open files .*is 3\).*ulimit -n"):
+            Process(["true"])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_a_scratch_folder_is_private_and_removed(tmp_path):

@@ -18,7 +18,7 @@ from conformance.lane.lane import open_lane
 from conformance.targets import tunnel
 from conformance.targets.installation import installed
 from conformance.targets.loading import load_target
-from conformance.targets.subject import Subject
+from conformance.targets.subject import Site, Subject
 from reference_impl.objects import PodSpec
 from reference_impl.scheduler.kubeconfig import connect
 from strategies.steps import AddNode, CreatePod, DeletePod
@@ -81,6 +81,97 @@ def host(endpoint, target_of, eventually):
 
         yield host
     eventually(lambda: client.request("GET", ALL_GANGS).status == 404)
+
+
+@pytest.fixture
+def shell_subject(target_of, tmp_path):
+    """A subject that is a shell script, and needs no cluster."""
+    with ExitStack() as cleanup:
+
+        def shell_subject(script, more="", admit=None):
+            target = target_of(f'name = "sh"\ncommand = {json.dumps(["sh", "-c", script])}\n{more}')
+            (folder := tmp_path / "lane").mkdir()
+            site = Site("l1", {}, {"default": "ns"}, folder, folder / "kubeconfig", 1, None, admit)
+            subject = Subject(target, site)
+            cleanup.callback(subject.stop)
+            return subject
+
+        yield shell_subject
+
+
+@pytest.fixture
+def talker(shell_subject, tmp_path, eventually):
+    """A subject that logs `started`, and then whatever it is told to."""
+    os.mkfifo(fifo := tmp_path / "fifo")
+    subject = shell_subject("echo started; exec cat 0<>fifo")
+
+    def say(text):
+        fifo.write_text(text)
+        eventually(lambda: subject.log().rstrip().endswith(text[-20:].rstrip()), 30)
+
+    subject.start()
+    return subject, say
+
+
+def test_the_log_covers_the_example_in_whole_lines_with_each_process_of_it(talker):
+    subject, say = talker
+    say("earlier\nhalf")
+    assert subject.log() == "started\nearlier\nhalf"
+    subject.mark_log()
+    say(" a line\n")
+    subject.start()
+    say("later\n")
+    assert subject.log().splitlines() == [
+        "--- sh ---",
+        "[the lines before this example are left out]",
+        "half a line",
+        "--- sh, after restart 1 ---",
+        "started",
+        "later",
+    ]
+    assert subject.log_tail() == "started\nlater"
+    subject.mark_log()
+    assert subject.log() == "[the lines before this example are left out]\n"
+
+
+def test_without_a_mark_the_log_is_that_of_the_last_start(talker, tmp_path):
+    subject, say = talker
+    say("first\n")
+    subject.start()
+    say("second\n")
+    assert subject.log() == "started\nsecond\n"
+    assert len(list(tmp_path.glob("lane/*.log"))) == 1
+
+
+def test_a_long_log_is_cut_between_lines_and_does_not_stay_on_disk(talker, tmp_path):
+    subject, say = talker
+    lines = [f"{number:099}" for number in range(50_000)]
+    say("\n".join(lines) + "\n")
+    note, *kept = subject.log().splitlines()
+    assert kept == lines[-10_485:]
+    assert note == f"[{8 + 100 * (50_000 - 10_485):,} bytes of lines are left out here]"
+    subject.mark_log()
+    say("next\n")
+    assert subject.log() == "[the lines before this example are left out]\nnext\n"
+    assert sum(each.stat().st_size for each in tmp_path.glob("lane/*.log")) == 5
+
+
+def test_inherited_values_are_masked(shell_subject, monkeypatch, eventually):
+    monkeypatch.setenv("LICENCE", "key-4f9a1c77")
+    subject = shell_subject('echo "is $LICENCE"', 'inherit_env = ["LICENCE"]')
+    subject.start()
+    eventually(lambda: subject.exit_code() == 0)
+    assert (subject.log(), subject.log_tail()) == ("is ***\n", "is ***")
+
+
+def test_each_process_gets_the_kubeconfig_that_admits_it(shell_subject, eventually):
+    script = 'echo "$KUBECONFIG" ${kubeconfig} $(cat "$HOME/config")'
+    side = f"[[side_processes]]\ncommand = {json.dumps(['sh', '-c', script])}"
+    more = f'files.config = "${{kubeconfig}}"\n{side}'
+    subject = shell_subject(script, more, admit=lambda name: Path("/", name))
+    subject.start()
+    wanted = "--- sh ---\n/side-1 /side-1 /subject\n--- sh ---\n/subject /subject /subject"
+    eventually(lambda: subject.log() == wanted, 30)
 
 
 def binds(lane, timeout=60):
