@@ -1,7 +1,7 @@
 """What the drivers of the component level share: an adapter's process, and its place in a lane."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, cast
 
@@ -9,15 +9,14 @@ from pydantic import TypeAdapter
 
 from conformance.adapters.client import Adapter, AdapterDied
 from conformance.adapters.contract import Setup
+from conformance.drivers.base import START_ADVICE, BaseDriver
 from conformance.drivers.driver import Setting
-from conformance.history import History
 from conformance.history.entries import Died, Ended, Stepped
+from conformance.lane import open_files
 from conformance.processes import scratch_folder
 from conformance.targets.launch import launch
 from conformance.targets.model import Target
-from conformance.targets.subject import Subject
-from reference_impl.objects import World
-from strategies.steps import Hold, Step
+from strategies.steps import Step
 from strategies.steps.trace import AnyStep
 
 Action = Callable[[], object]
@@ -30,7 +29,13 @@ def start(target: Target, folder: Path) -> Adapter:
     assert target.adapter
     how, log = launch(target, target.adapter, folder / "adapter"), folder / "adapter.log"
     log.unlink(missing_ok=True)
-    return Adapter(how.argv, log=log, timeout=target.timing.start, env=how.env, cwd=how.cwd)
+    try:
+        with open_files.named():
+            return Adapter(how.argv, log=log, timeout=target.timing.start, env=how.env, cwd=how.cwd)
+    except AdapterDied as death:
+        if death.code is None:
+            raise AdapterDied(f"{death}\n{START_ADVICE}", None) from None
+        raise
 
 
 def offers(target: Target) -> frozenset[str]:
@@ -44,71 +49,50 @@ def offers(target: Target) -> frozenset[str]:
     return _offers[key]
 
 
-class AdapterDriver(ABC):
-    """Each example gets a new instance of the component; the process lasts until `renew`.
+class AdapterDriver(BaseDriver):
+    """The driver of a component behind an adapter.
 
-    A subclass says what each of its steps comes to in `_action`.
+    Each example gets a new instance of the component; the process lasts until `renew`. A subclass
+    says what each of its steps comes to in `_action`.
     """
 
     machine: ClassVar[str]
     component: ClassVar[str]
 
     def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
         self.over = False
-        self._setting = setting
-        self._lane = setting.lane
-        self._subject = Subject(setting.target, self._lane.site)
         self._patience = 1.0
-        self._needs_restart = False
         self._adapter = start(setting.target, self._lane.site.folder)
-        try:
-            self._lane.install(self._subject)
-            self._check_start()
-        except BaseException:
-            self.close()
-            raise
-
-    def world(self) -> World:
-        return self._lane.watcher.world()
-
-    def holds(self) -> Sequence[Hold]:
-        return self._lane.holds()
-
-    def begin(self, patience: float = 1.0) -> None:
-        if self._needs_restart:
-            self._adapter.close()
-            self._adapter = start(self._setting.target, self._lane.site.folder)
-        # Until it has finished an example, nobody knows what the process still has under way.
-        self.over, self._needs_restart, self._patience = False, True, max(patience, 1.0)
-        self._adapter.timeout = self._setting.target.timing.barrier * self._patience
-        self._lane.begin(self.machine, self._setting.features, self._slack)
-        self._guarded(self._open)
+        self._set_up()
 
     def take(self, step: AnyStep) -> bool:
         action = None if self.over else self._action(step)
         return action is not None and self._guarded(action) is not False
-
-    def finish(self) -> History:
-        history = self._lane.history
-        try:
-            if not self.over:
-                self._lane.record(Ended())
-                self._guarded(self._end)
-            self._needs_restart = self.over
-        finally:
-            self._lane.clear()
-            self._subject.clear()
-        return history
-
-    def renew(self) -> None:
-        self._needs_restart = True
 
     def log(self) -> str:
         return self._adapter.log_tail(_LOG_LINES)
 
     def close(self) -> None:
         self._adapter.close()
-        self._subject.close()
+        super().close()
+
+    def _replace_process(self) -> None:
+        self._adapter.close()
+        self._adapter = start(self._setting.target, self._lane.site.folder)
+
+    def _begin_example(self, patience: float) -> None:
+        # Until it has finished an example, nobody knows what the process still has under way.
+        self.over, self._needs_restart, self._patience = False, True, max(patience, 1.0)
+        self._adapter.timeout = self._setting.target.timing.barrier * self._patience
+        self._lane.begin(self.machine, self._setting.features, self._slack)
+        self._guarded(self._open)
+
+    def _end_example(self) -> None:
+        if not self.over:
+            self._lane.record(Ended())
+            self._guarded(self._end)
+        self._needs_restart = self.over
 
     @property
     def _slack(self) -> float:

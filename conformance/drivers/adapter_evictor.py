@@ -35,7 +35,7 @@ _SHUTDOWN = "(shutdown)"
 
 
 class AdapterEvictorDriver(AdapterWithApiDriver):
-    """The evictor's state is read whenever a call ends and leaves none under way."""
+    """The driver of an evictor, whose state is read whenever its last call under way ends."""
 
     machine, component = "eviction", "evictor"
 

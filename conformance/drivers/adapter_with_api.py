@@ -9,11 +9,14 @@ from conformance.history.calls import Removal, StatusWrite
 from conformance.history.entries import AnyEntry, Barrier
 from conformance.history.timeline import Exchange, timeline
 from reference_impl.objects import Json
-from strategies.steps import Change, ClusterStep, Intercept, Release, SetPhase, Step
+from strategies.steps import Change, ClusterStep, Intercept, Release, Step
 
 
 class AdapterWithApiDriver(AdapterDriver):
-    """`_calls` are those under way in the adapter, and `_queued` those that wait for another."""
+    """The driver of a component whose calls reach the apiserver through the proxy.
+
+    `_calls` are those under way in the adapter, and `_queued` those that wait for another.
+    """
 
     def _open(self) -> None:
         self._calls: dict[str, Pending] = {}
@@ -32,12 +35,6 @@ class AdapterWithApiDriver(AdapterDriver):
             return took
 
         return run
-
-    def _start_bound_pods(self) -> None:
-        """For a target that asks for it, the kubelet does not wait for a step."""
-        for pod in self.world().pods if self._setting.target.pods.running else ():
-            if pod.charged and pod.phase == "Pending" and not pod.terminating:
-                self._lane.executor.perform(SetPhase(pod.name))
 
     def _end(self) -> None:
         self._lane.heal()
@@ -63,7 +60,7 @@ class AdapterWithApiDriver(AdapterDriver):
         return bool(self._lane.proxy.held())
 
     def _settle(self) -> None:
-        """Wait until each call has returned or is held, and the mirror shows what it wrote."""
+        """Wait until each call has returned or is held, and the watcher shows what it wrote."""
         lane = self._lane
         for key in list(self._calls):
             if not self._comes_to_rest(key):

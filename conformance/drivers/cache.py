@@ -36,7 +36,7 @@ _STATE = TypeAdapter(_State)
 
 @dataclass
 class _Assumption:
-    """`stage` is how far its binding cycle has come."""
+    """One assume of a pod, and how far its binding cycle has come."""
 
     pod: Pod
     raw: Json
@@ -49,7 +49,7 @@ class _Assumption:
 
 
 class CacheDriver(AdapterDriver):
-    """The cache's state is read after every call."""
+    """The driver of a cache, whose state is read after every call."""
 
     machine = component = "cache"
 

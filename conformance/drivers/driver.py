@@ -38,6 +38,14 @@ class Driver(Protocol):
     def over(self) -> bool:
         """Whether something has gone so wrong that more steps would show nothing."""
 
+    @property
+    def process_age(self) -> int:
+        """How many earlier examples the process that began this one had had; 0 if it was fresh."""
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the last example ended before its probes, though with no deadline or death."""
+
     def finish(self) -> History:
         """End the faults, make the last observations, and empty the cluster."""
 
@@ -45,6 +53,6 @@ class Driver(Protocol):
         """Give the next example a fresh process."""
 
     def log(self) -> str:
-        """What the current process has logged."""
+        """What every process has logged during the example."""
 
     def close(self) -> None: ...

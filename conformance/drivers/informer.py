@@ -22,7 +22,10 @@ class Notification:
 
 
 class Informer:
-    """`store` has, by namespace and name, the last version that the handlers were given."""
+    """One watch's queue of events, on their way to a cache's handlers.
+
+    `store` has, by namespace and name, the last version that the handlers were given.
+    """
 
     def __init__(self) -> None:
         self.store: dict[Key, WatchEvent] = {}

@@ -23,6 +23,8 @@ def needs_room(pod: Pod | None, world: World) -> bool:
 
 
 class PreemptorDriver(AdapterWithApiDriver):
+    """The driver of a preemptor, which makes one attempt at a time."""
+
     machine, component = "preemption", "preemptor"
 
     def _open(self) -> None:

@@ -1,17 +1,14 @@
 """Runs steps against an unmodified scheduler, and lets it react to each before the next."""
 
-from collections.abc import Sequence
 from typing import cast
 
 from conformance.drivers import probes
+from conformance.drivers.base import START_ADVICE, BaseDriver
 from conformance.drivers.driver import Setting
 from conformance.drivers.waits import SENTINEL, Waiter
-from conformance.errors import SubjectError
-from conformance.history import History
 from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import with_assumptions
-from conformance.targets.subject import Subject
 from reference_impl.objects import Container, Pod, PodSpec, World
 from strategies.features import Feature
 from strategies.steps import (
@@ -22,13 +19,11 @@ from strategies.steps import (
     CreatePod,
     DelayWatch,
     DeletePod,
-    Hold,
     Intercept,
     ReapPod,
     Release,
     Relist,
     Restart,
-    SetPhase,
     Watch,
 )
 from strategies.steps.trace import AnyStep
@@ -40,39 +35,29 @@ _PLAIN_JOB = (
 )
 
 
-class SchedulerDriver:
-    """A barrier costs as much as a step, so it is put off until a pod is pending."""
+class SchedulerDriver(BaseDriver):
+    """The driver of a scheduler that runs as it is shipped, behind the proxy.
+
+    A barrier costs as much as a step, so it is put off until a pod is pending.
+    """
 
     def __init__(self, setting: Setting) -> None:
-        self._setting = setting
-        self._lane = setting.lane
-        self.subject = Subject(setting.target, self._lane.site)
+        super().__init__(setting)
         self._waiter = Waiter(setting, self.subject)
-        self._needs_restart = False
         self._undigested = True
-        try:
-            self._lane.install(self.subject)
-            self._make_priority_classes()
-            self.subject.start()
-            self._check_start()
-        except BaseException:
-            self.close()
-            raise
+        self._set_up()
 
     def world(self) -> World:
         line = timeline(self._lane.history)
         return with_assumptions(line, line.now, line.truth(line.now))
 
-    def holds(self) -> Sequence[Hold]:
-        return self._lane.holds()
-
     def begin(self, patience: float = 1.0) -> None:
-        if self._needs_restart or self.subject.exit_code() is not None:
-            self._open(1.0)
-            self._relaunch()
-            if self._waiter.over:
-                raise self._failure("did not start again")
-        self._open(patience)
+        self._needs_restart |= self.subject.exit_code() is not None
+        super().begin(patience)
+
+    @property
+    def cut_short(self) -> bool:
+        return getattr(self._waiter, "cut_short", False)
 
     @property
     def over(self) -> bool:
@@ -97,8 +82,7 @@ class SchedulerDriver:
             self._react(step, since)
         return True
 
-    def finish(self) -> History:
-        history = self._lane.history
+    def _end_example(self) -> None:
         try:
             for stage in (self._end_faults, self._reap, self._waiter.await_quiescence, self._probe):
                 if not self.over:
@@ -106,20 +90,21 @@ class SchedulerDriver:
             self._waiter.until(lambda: True, 0)
         finally:
             self._needs_restart |= self._waiter.died
-            self._lane.clear()
-            self.subject.clear()
-        return history
 
-    def renew(self) -> None:
-        self._needs_restart = True
+    def _replace_process(self) -> None:
+        self._begin_example(1.0)
+        unwatched = self._relaunch()
+        if not self.over:
+            return
+        if self.subject.exit_code() is not None:
+            raise self._failure("did not start again: it exited")
+        missed = "watched, but did not call a pod that fits nowhere unschedulable"
+        if unwatched:
+            missed = f"did not watch {' or '.join(unwatched)}"
+        waited = f"within {self._waiter.timing.start:g} s"
+        raise self._failure(f"did not start again: it {missed} {waited}", START_ADVICE)
 
-    def log(self) -> str:
-        return self.subject.log()
-
-    def close(self) -> None:
-        self.subject.close()
-
-    def _open(self, patience: float) -> None:
+    def _begin_example(self, patience: float) -> None:
         self._waiter.begin(patience)
         self._lane.begin("scheduler", self._setting.features, self._waiter.timing.slack)
         self._undigested = True
@@ -144,20 +129,8 @@ class SchedulerDriver:
             self._waiter.settle()
         self._start_bound_pods()
 
-    def _start_bound_pods(self, again: bool = False) -> None:
-        """For a target that asks for it, the kubelet does not wait for a step."""
-        for pod in self._lane.watcher.world().pods if self._setting.target.pods.running else ():
-            unready = pod.phase == "Running" and pod.conditions.get("Ready") != "True"
-            if (
-                pod.charged
-                and not pod.terminating
-                and (pod.phase == "Pending" or (again and unready))
-            ):
-                self._act(SetPhase(pod.name))
-
     def _act(self, step: Change) -> None:
-        """Make a change that is the harness's own doing, and no step of the trace."""
-        self._lane.executor.perform(step)
+        super()._act(step)
         self._undigested |= not isinstance(step, CreatePod)
 
     def _await_relist(self, watch: Watch) -> None:
@@ -166,20 +139,27 @@ class SchedulerDriver:
         # A client backs off further with each relist, and forgets that only after minutes.
         self._needs_restart = True
 
-    def _relaunch(self) -> None:
+    def _relaunch(self) -> list[Watch]:
+        """Start a new process. Returns the old one's watches that it did not open in time."""
         lane, waiter = self._lane, self._waiter
-        watched = [tap for tap in lane.proxy.taps.values() if tap.delivered]
+        watched = {watch: tap for watch, tap in lane.proxy.taps.items() if tap.delivered}
+
+        def unwatched() -> list[Watch]:
+            return [watch for watch, tap in watched.items() if not tap.streams]
+
         self.subject.stop()
-        lane.wait(lambda: not any(tap.streams for tap in watched) and not lane.proxy.held(), 5)
+        lane.wait(lambda: unwatched() == list(watched) and not lane.proxy.held(), 5)
         lane.drain()
         for tap in lane.proxy.taps.values():
             lane.on_proxy(tap.heal)
         lane.record(Restarted())
         self.subject.start()
-        self._needs_restart = False
-        waiter.until(lambda: all(tap.streams for tap in watched), waiter.timing.start)
+        self._needs_restart, self._examples = False, 1
+        waiter.until(lambda: not unwatched(), waiter.timing.start)
+        missing = unwatched()
         if not self.over:
             waiter.barrier(waiter.timing.start)
+        return missing
 
     def _end_faults(self) -> None:
         self._lane.record(Ended())
@@ -225,24 +205,18 @@ class SchedulerDriver:
                 self._lane.fixtures.priority_class(priority, may_preempt)
 
     def _check_start(self) -> None:
-        """One plain bind, so that a mistake in the set-up is not taken for a bug."""
         lane, waiter = self._lane, self._waiter
-        self._open(1.0)
+        self._make_priority_classes()
+        self.subject.start()
+        self._begin_example(1.0)
         try:
             for step in _PLAIN_JOB:
                 lane.take(step)
             bound = waiter.until(lambda: not self._pending(), waiter.timing.start)
         finally:
-            lane.clear()
-            self.subject.clear()
+            self._clear()
+        if waiter.died:
+            raise self._failure("did not start")
         if not bound:
             waited = f"did not bind a plain pod to an empty node in {waiter.timing.start:g} s"
-            raise self._failure("did not start" if waiter.died else waited)
-
-    def _failure(self, what: str) -> SubjectError:
-        code, target = self.subject.exit_code(), self._setting.target
-        exited = "" if code is None else f" (exit code {code})"
-        return SubjectError(
-            f"{target.label} {what}{exited}; `schedcheck doctor` says more. "
-            f"The end of its log:\n{self.subject.log_tail() or '(empty)'}"
-        )
+            raise self._failure(waited, START_ADVICE)

@@ -9,13 +9,18 @@ from reference_impl.objects.values import Json, Rename, Uid
 
 @dataclass(frozen=True)
 class Budget:
-    """A PodDisruptionBudget; `allowed` is its status.disruptionsAllowed."""
+    """A PodDisruptionBudget.
+
+    `allowed` is its status.disruptionsAllowed, and `disrupted` names its status.disruptedPods:
+    those whose eviction has already been taken off `allowed`.
+    """
 
     name: str
     selector: Selector | None = None
     allowed: int = 0
     namespace: str = "default"
     uid: Uid = ""
+    disrupted: tuple[str, ...] = ()
 
     def covers(self, pod: Pod) -> bool:
         return (
@@ -26,11 +31,12 @@ class Budget:
 
 
 def decode_budget(raw: Json, rename: Rename = str) -> Budget:
-    meta = raw["metadata"]
+    meta, status = raw["metadata"], raw.get("status", {})
     return Budget(
         name=rename(meta["name"]),
         selector=decode_selector(raw["spec"].get("selector")),
-        allowed=raw.get("status", {}).get("disruptionsAllowed", 0),
+        allowed=status.get("disruptionsAllowed", 0),
         namespace=rename(meta.get("namespace", "default")),
         uid=meta.get("uid", ""),
+        disrupted=tuple(sorted(map(rename, status.get("disruptedPods") or ()))),
     )

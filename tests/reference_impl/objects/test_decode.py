@@ -137,3 +137,9 @@ def test_a_budget_without_a_status_allows_nothing():
     raw = {"metadata": {"name": "b", "namespace": "ns"}, "spec": {"selector": WEB}}
     assert decode_budget(raw) == Budget("b", Selector({"app": "web"}), 0, "ns")
     assert decode_budget({**raw, "status": {"disruptionsAllowed": 2}}).allowed == 2
+
+
+def test_a_budget_names_the_pods_that_it_has_already_counted():
+    status = {"disruptedPods": {"x-b": "2024-01-01T00:00:00Z", "x-a": "2024-01-01T00:00:01Z"}}
+    raw = {"metadata": {"name": "x-budget"}, "spec": {}, "status": status}
+    assert decode_budget(raw, lambda name: name.removeprefix("x-")).disrupted == ("a", "b")
