@@ -34,6 +34,10 @@ jobs:
           python-version: "3.11"
       - run: pip install ./.schedcheck
 
+      # Only for a target with isolate_network: Ubuntu 24.04 denies user namespaces their rights.
+      - name: Allow network namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+
       - name: Restore last night's corpus
         uses: actions/cache/restore@v4
         with:

@@ -11,8 +11,8 @@ PAUSE = 0.5
 
 
 @dataclass(frozen=True)
-class Row:
-    """`pause` is the silence before the mark, if it was long enough to point out."""
+class TimelineRow:
+    """A mark, and the silence before it if that was long enough to point out."""
 
     mark: Mark
     pause: float | None
@@ -30,7 +30,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Bar:
-    """Shares are percentages of the bar, which is as long as allocatable or the total if more."""
+    """One resource of a node, in percentages of allocatable, or of the total if that is more."""
 
     usage: NodeUsage
     shares: dict[str, float]
@@ -39,15 +39,16 @@ class Bar:
     caption: str
 
 
-def rows(marks: Sequence[Mark]) -> list[Row]:
+def rows(marks: Sequence[Mark]) -> list[TimelineRow]:
     ordered = sorted(marks, key=lambda mark: mark.at)
     gaps = [mark.at - ordered[max(index - 1, 0)].at for index, mark in enumerate(ordered)]
     return [
-        Row(mark, gap if gap >= PAUSE else None) for mark, gap in zip(ordered, gaps, strict=True)
+        TimelineRow(mark, gap if gap >= PAUSE else None)
+        for mark, gap in zip(ordered, gaps, strict=True)
     ]
 
 
-def spans(timeline: Sequence[Row]) -> list[Span]:
+def spans(timeline: Sequence[TimelineRow]) -> list[Span]:
     times = [row.mark.at for row in timeline]
     found: list[Span] = []
     for first, row in enumerate(timeline):

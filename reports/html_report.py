@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from reports import charts, wording
-from reports.merging import tally
+from reports.merging import ordered, tally
 from reports.model import Report
 from reports.quoting import visible, visible_lines, web_link
 
@@ -24,7 +24,8 @@ def render(report: Report, folder: Path) -> str:
     )
     environment.globals.update(charts=charts, wording=wording, tally=tally)
     environment.filters.update(lines=visible_lines, web_link=web_link, file_link=_file_link)
-    return environment.get_template("report.html").render(report=report, folder=folder)
+    template = environment.get_template("report.html")
+    return template.render(report=report, findings=ordered(report.findings), folder=folder)
 
 
 def _printable(value: object) -> object:

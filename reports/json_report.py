@@ -7,7 +7,7 @@ from reports.model import SCHEMA_VERSION, Report
 
 
 def render(report: Report) -> str:
-    """ASCII only, so that the file is safe to print on a terminal."""
+    """The report as JSON in ASCII, so that the file is safe to print on a terminal."""
     return json.dumps(report.model_dump(), indent=2, default=lambda day: day.isoformat()) + "\n"
 
 

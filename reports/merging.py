@@ -1,15 +1,18 @@
 """Adding results up: the lanes of one run, and the runs of a CI matrix."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar, get_args
 
 from reports.model import (
     Finding,
+    FindingStatus,
     InvariantResult,
     Report,
     Run,
     Stats,
     Status,
+    Suspect,
     Tally,
     Verdict,
     WaiverResult,
@@ -19,26 +22,34 @@ from reports.model import (
 _STATUSES: tuple[Status, ...] = ("fail", "known", "pass", "not-exercised", "not-applicable")
 _VERDICTS: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _WAIVERS = ("expired", "matched", "unmatched")
+_Seen = TypeVar("_Seen", bound=Suspect)
 
 
 def merge_lanes(lanes: Iterable[Stats]) -> Stats:
-    """Lanes search side by side, so the wall time is that of the slowest."""
+    """The counts of lanes that search side by side: the time is that of the slowest."""
     parts = list(lanes)
     return _added(parts, max((part.seconds for part in parts), default=0.0))
 
 
-def merge_reports(reports: Sequence[Report]) -> Report:
-    """The worst verdict prevails. A run that is in several reports counts once.
+def merge_stats(runs: Sequence[Run]) -> Stats:
+    """The counts and times of runs, added up."""
+    return _added([run.stats for run in runs], sum(run.stats.seconds for run in runs))
 
-    Each target keeps its shortest finding of a cause. File paths are left as they were.
+
+def merge_reports(reports: Sequence[Report]) -> Report:
+    """One report with the worst verdict of these. A run that is in several of them counts once.
+
+    Of findings with one target, cause, signature and status, the shortest is kept with the
+    sightings of all. So it is with suspects. File paths are left as they were.
     """
     runs = list({run.id: run for report in reports for run in report.runs}.values())
     described = {each.id: each for report in reports for each in report.invariants}
     return Report(
         verdict=min((run.verdict for run in runs), key=_VERDICTS.index),
         invariants=[_over(runs, each) for each in described.values()],
-        findings=_shortest(reports),
-        stats=_added([run.stats for run in runs], sum(run.stats.seconds for run in runs)),
+        findings=ordered(_shortest(reports, lambda report: report.findings)),
+        suspects=_shortest(reports, lambda report: report.suspects),
+        stats=merge_stats(runs),
         waivers=_waivers(runs),
         runs=runs,
     )
@@ -55,23 +66,42 @@ def tally(runs: Iterable[Run], invariant: str) -> Tally:
 
 
 def ordered(findings: Iterable[Finding]) -> list[Finding]:
-    """Those that fail the run come first."""
-    return sorted(findings, key=lambda each: (each.known, each.invariant, each.cause))
+    """Findings by status, with those that fail the run first."""
+    rank = get_args(FindingStatus).index
+    return sorted(
+        findings, key=lambda each: (each.known, rank(each.status), each.invariant, each.cause)
+    )
 
 
 def _over(runs: Sequence[Run], invariant: InvariantResult) -> InvariantResult:
     return invariant.model_copy(update=dict(tally(runs, invariant.id)))
 
 
-def _shortest(reports: Sequence[Report]) -> list[Finding]:
-    groups: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
+def _shortest(reports: Sequence[Report], listed: Callable[[Report], list[_Seen]]) -> list[_Seen]:
+    groups: dict[Hashable, list[tuple[Report, _Seen]]] = defaultdict(list)
     for report in reports:
-        for each in report.findings:
-            target = report.run_of(each).target
-            groups[target, each.level, each.invariant, each.cause, each.known].append(each)
-    return ordered(
-        min(group, key=lambda each: (not each.trace, each.steps)) for group in groups.values()
-    )
+        for each in listed(report):
+            kind = (each.status, frozenset(each.signature)) if isinstance(each, Finding) else ()
+            key = report.run_of(each).target, each.level, each.invariant, each.cause, kind
+            groups[key].append((report, each))
+    return [_joined(group) for group in groups.values()]
+
+
+def _joined(group: Sequence[tuple[Report, _Seen]]) -> _Seen:
+    # A merged report has the sightings of all its runs, so only one report may speak for a run.
+    speakers: dict[str, Report] = {}
+    counted: list[_Seen] = []
+    for report, each in sorted(group, key=lambda pair: -len(pair[0].runs)):
+        ids = [run.id for run in report.runs_on(report.run_of(each).target)]
+        if all(speakers.get(run, report) is report for run in ids):
+            speakers |= dict.fromkeys(ids, report)
+            if not any(each is other for other in counted):
+                counted.append(each)
+    kept = min((each for _, each in group), key=lambda each: (not each.trace, each.steps))
+    totals = {"sightings": sum(each.sightings for each in counted)}
+    if isinstance(kept, Finding):
+        totals["unchecked"] = sum(each.unchecked for each in counted if isinstance(each, Finding))
+    return kept.model_copy(update=totals) if len(group) > 1 else kept
 
 
 def _waivers(runs: Sequence[Run]) -> list[WaiverResult]:

@@ -4,12 +4,15 @@ import io
 import sys
 import traceback
 
+from conformance.cli import saved_results
 from conformance.cli.commands import app
 from conformance.errors import SchedcheckError
 from conformance.run.display import complain
 from conformance.run.signals import handling_signals
 
 __all__ = ["app", "main"]
+
+saved_results.register(app)
 
 
 def main() -> None:

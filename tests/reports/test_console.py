@@ -31,6 +31,8 @@ def test_a_finding_tells_its_story_and_how_to_replay_and_waive_it(report):
         "  expected: b stays pending: n1 has 1 cpu free",
         "  observed: b is bound to n1, which then holds 6 of 4 cpu",
         "  cause:    cpu/held-bind",
+        "  evidence: results/findings/no-overcommit-1/history.json,"
+        " results/findings/no-overcommit-1/subject.log",
         "  replay:   schedcheck replay results/findings/no-overcommit-1/trace.json"
         " 'my targets/acme.toml'",
         "  to waive it, add to the target file:",
@@ -47,6 +49,7 @@ def test_a_known_finding_is_short_unless_it_is_replayed(report):
     text = printed(render_finding(finding, run, OUT))
     assert text.startswith("WAIVED fits-gets-bound")
     assert "https://example.com/issues/7" in text
+    assert len(text.splitlines()) == 2
     assert "create pod c" not in text
     assert "[[waivers]]" not in text
     run.command = "replay"
@@ -58,6 +61,7 @@ def test_the_summary_gives_the_verdict_its_reasons_and_the_seed(report):
     assert printed(render_summary(report, OUT)).splitlines() == [
         "200 examples, 2,400 steps in 60.0 s, 2 inconclusive",
         "  inconclusive 2: a barrier was late",
+        "findings: 1 to fix, 1 waived",
         "invariants: 1 pass, 1 fail, 1 known, 1 not exercised, 1 not applicable",
         "  fail: no-overcommit",
         "  known: fits-gets-bound",

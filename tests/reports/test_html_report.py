@@ -100,6 +100,18 @@ def test_a_known_finding_opens_on_a_click_and_leads_to_its_files(show, report):
     assert '"steps": 1' in page.locator("body").inner_text()
 
 
+def test_what_is_to_be_fixed_comes_first_and_alone_is_open(show, full):
+    page = show(full)
+    assert page.locator("h2").first.inner_text() == "Findings to fix"
+    statuses = ["FAIL", "KNOWN", "WAIVED", "INHERITED", "SUSPECT"]
+    assert page.locator(".finding .badge").all_inner_texts() == statuses
+    assert page.locator(".finding[open] .badge").all_inner_texts() == ["FAIL"]
+    assert "never exercised: preemption" in page.locator("h1").inner_text()
+    assert cells(page.locator("#unknown tbody tr")) == [["no-overcommit", "too many views", "4"]]
+    page.get_by_role("link", name="S1").click()
+    assert page.locator(":target strong").inner_text() == "S1 stays-alive"
+
+
 def test_actions_and_situations_are_counted(show, report):
     [table] = report.stats.situations.values()
     table["taint"]["add-node"] = 0
@@ -116,8 +128,8 @@ def test_actions_and_situations_are_counted(show, report):
     ]
 
 
-def test_it_fits_a_phone(show, report):
-    page = show(report)
+def test_it_fits_a_phone(show, full):
+    page = show(full)
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 

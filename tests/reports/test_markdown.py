@@ -22,7 +22,9 @@ def test_the_summary_has_the_verdict_findings_and_statuses(report):
     failing, waiver, known = (each.content for each in tokens(report) if each.type == "fence")
     assert "4  create pod b  cpu 3\n" in failing
     assert waiver.startswith("[[waivers]]\n")
-    assert "create pod c" not in known
+    before, fold = text.split("<details><summary>1 excused finding</summary>")
+    assert failing in before
+    assert known in fold.split("</details>")[0]
 
 
 def test_markup_and_control_characters_stay_text(report, hostile, shown):

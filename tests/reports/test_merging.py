@@ -7,7 +7,7 @@ from reports.model import Stats, Tally
 def another(report, id, target="acme 2.1"):
     other = report.model_copy(deep=True)
     other.runs[0].id, other.runs[0].target = id, target
-    for finding in other.findings:
+    for finding in (*other.findings, *other.suspects):
         finding.run = id
     return other
 
@@ -48,12 +48,35 @@ def test_one_target_keeps_its_shortest_finding_of_a_cause(report):
 
 def test_an_excused_finding_does_not_hide_the_same_one_failing(report):
     other = another(report, "b")
-    other.findings[1].known, other.findings[1].steps = False, 9
+    other.findings[1].known, other.findings[1].status, other.findings[1].steps = False, "fail", 9
     merged = merge_reports([report, other])
     assert [each.known for each in merged.findings if each.cause.startswith("held")] == [
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize("change", [{"status": "inherited"}, {"signature": ["step:relist"]}])
+def test_one_cause_with_another_status_or_signature_is_kept_apart(report, change):
+    other = another(report, "b")
+    other.findings[1] = other.findings[1].model_copy(update=change)
+    assert [each.sightings for each in merge_reports([report, other]).findings] == [2, 1, 1]
+
+
+def test_sightings_add_up_and_no_run_is_counted_twice(full):
+    other = another(full, "b")
+    other.findings[3].signature.reverse()
+    once = merge_reports([full, other])
+    for merged in (once, merge_reports([other, once, full, once])):
+        assert [(each.status, each.sightings, each.unchecked) for each in merged.findings] == [
+            ("fail", 2, 0),
+            ("known", 24, 16),
+            ("waived", 2, 0),
+            ("inherited", 2, 0),
+        ]
+        assert [(each.cause, each.sightings) for each in merged.suspects] == [("slow", 2)]
+        assert merged.stats.unknown == {"no-overcommit": {"too many views": 8}}
+        assert (merged.stats.corpus_examples, merged.stats.cut_short) == (14, 6)
 
 
 def test_each_target_keeps_its_own_findings_and_statuses(report):

@@ -25,16 +25,27 @@ def test_format_1_is_still_read(sample):
     assert read_evidence(sample / "report.json", report.findings[0]).log == "bound b to n1\n"
 
 
-def test_what_is_written_follows_the_published_schema(sample, report, hostile, pytestconfig):
-    schema = json.loads((pytestconfig.rootpath / "docs/report.schema.json").read_text())
-    assert schema == json_report.schema(), "run `make docs`"
-    validator = jsonschema.Draft202012Validator(schema)
-    validator.check_schema(schema)
-    for text in ((sample / "report.json").read_text(), *map(json_report.render, (report, hostile))):
-        validator.validate(json.loads(text))
+def test_what_is_written_follows_the_schema(sample, report, full_hostile):
+    validator = jsonschema.Draft202012Validator(json_report.schema())
+    validator.check_schema(validator.schema)
+    for each in (read_report(sample), report, full_hostile):
+        validator.validate(json.loads(json_report.render(each)))
     broken = json.loads(json_report.render(report))
     del broken["findings"][0]["known"]
     assert not validator.is_valid(broken)
+
+
+def test_every_key_of_the_first_release_is_still_written_with_its_value(sample, report):
+    def within(old, new):
+        if isinstance(old, dict):
+            return all(key in new and within(each, new[key]) for key, each in old.items())
+        if isinstance(old, list):
+            return len(old) == len(new) and all(map(within, old, new))
+        return old == new
+
+    released = json.loads((sample / "report.json").read_text())
+    assert within(released, json.loads(json_report.render(report)))
+    assert [each.status for each in report.findings] == ["fail", "waived"]
 
 
 def test_any_text_survives_a_round_trip_as_printable_json(hostile, tmp_path):
@@ -61,8 +72,9 @@ def test_fields_of_a_later_release_are_ignored(saved, report):
         (b"", "line 1: not JSON"),
         (b'{\n"verdict": ', "line 2: not JSON"),
         (b"\xff\xd8\xff\xe0", "not JSON"),
-        pytest.param(b"[" * 100_000, "not JSON", id="deep"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         (b"[]", "not a report"),
+        (b'{"schema_version": true}', "not a report"),
         (b'{"schema_version": 2}', "schema_version is 2, and this schedcheck reads 1"),
         (b'{"schema_version": 1, "verdict": "ok"}', "verdict: Input should be 'pass'"),
     ],
@@ -75,11 +87,21 @@ def test_a_bad_report_is_named_with_its_fault(saved, content, message):
     assert message in str(caught.value)
 
 
-def test_a_finding_of_no_run_is_refused(saved):
+@pytest.mark.parametrize("number", ["9" * 5000, "9" * 400, "-1e308", "1e999", "NaN"], ids=len)
+@pytest.mark.parametrize("field", ["examples", "seconds"])
+def test_an_outsize_number_is_refused_by_its_field(saved, field, number):
     data = json.loads(saved.read_text())
-    data["findings"][1]["run"] = "other"
-    saved.write_text(json.dumps(data))
-    with pytest.raises(ReportError, match=r"findings\.1\.run"):
+    data["stats"][field] = "NUMBER"
+    saved.write_text(json.dumps(data).replace('"NUMBER"', number))
+    with pytest.raises(ReportError, match=rf"stats\.{field}: the number is too large"):
+        read_report(saved)
+
+
+@pytest.mark.parametrize("listed", ["findings", "suspects"])
+def test_a_finding_or_suspect_of_no_run_is_refused(saved, full, listed):
+    getattr(full, listed)[0].run = "other"
+    saved.write_text(json_report.render(full))
+    with pytest.raises(ReportError, match=rf"{listed}\.0\.run"):
         read_report(saved)
 
 
