@@ -6,12 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import RootModel
+
 from conformance.cluster.versions import is_before
 from conformance.errors import InputError, unknown
 from conformance.targets import paths
+from conformance.targets.fields import Filled
 from conformance.targets.model import Target, TargetFile
-from conformance.targets.reading import locate, read_toml, target_file
+from conformance.targets.reading import locate, read_toml, target_file, validated
 from reference_impl.flaws import FLAWS
+from strategies.steps.documents import abridged
 
 BUILTIN = Path(__file__).parent / "builtin"
 MAX_CHAIN = 16
@@ -50,9 +54,11 @@ def _described(text: str, chain: tuple[Path, ...]) -> Target:
             return _builtin(name, mark, suffix)
         _check_file(text, name, path, chain)
     except InputError as error:
-        raise InputError(f"{chain[-1]}: extends: {error}" if chain else str(error)) from None
+        said = abridged(str(error))
+        raise InputError(f"{chain[-1]}: extends: {said}" if chain else said) from None
     data = read_toml(path)
-    if isinstance(extends := data.get("extends"), str):
+    if "extends" in data:
+        extends = validated(RootModel[Filled], data["extends"], f"{path}: extends").root
         return _laid_over(_described(extends, (*chain, path)), data, path)
     file = target_file(data, path)
     return _target(file, spec=str(path), home=path.parent, here=path.parent, release=file.version)
@@ -110,7 +116,7 @@ def _flawed(file: TargetFile, flaw: str) -> TargetFile:
 
 def _laid_over(base: Target, own: Mapping[str, Any], path: Path) -> Target:
     """The target of a file that extends `base`."""
-    inherited = paths.anchored(base, base.here).model_dump(
+    inherited = paths.anchored(base, base.here, base.spec).model_dump(
         mode="json", include=TargetFile.model_fields.keys() - _ADDING_UP, exclude_defaults=True
     )
     merged = _merged(inherited, own)
@@ -128,7 +134,7 @@ def _laid_over(base: Target, own: Mapping[str, Any], path: Path) -> Target:
     keeps_release = (base.upstream or base.release) and "package" not in own
     release = base.release if keeps_release else file.version
     return _target(
-        file if home == path.parent else paths.anchored(file, path.parent),
+        file if home == path.parent else paths.anchored(file, path.parent, str(path)),
         spec=str(path),
         home=home,
         here=path.parent,

@@ -8,6 +8,7 @@ from conformance.targets import launch, paths, settings
 from conformance.targets.extending import BUILTIN, builtin_file, builtin_names, read_target
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import Target
+from conformance.targets.variables import fill
 
 __all__ = [
     "BUILTIN",
@@ -27,7 +28,7 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
     Every mistake that shows without a cluster is raised here, as an InputError.
     """
     target = read_target(text)
-    target = paths.with_templates_read(target, target.here)
+    target = paths.with_templates_read(target, target.here, target.spec)
     given = settings.absolute(target, variables)
     values = settings.user_values(target, given, target.spec) | {
         "python": sys.executable,
@@ -39,7 +40,10 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
         values["version"] = target.version
     if target.package and target.release and settings.is_used(target, "package"):
         values["package"] = str(fetch(target.package, target.release))
-    target = target.model_copy(update={"settings": given, "values": values, "timing": timing})
+    image = target.image and fill(target.image, values)
+    target = target.model_copy(
+        update={"settings": given, "values": values, "timing": timing, "image": image}
+    )
     launch.check_programs(target)
     read_manifests(target)
     return target

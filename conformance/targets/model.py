@@ -1,4 +1,4 @@
-"""The target file. The reference page is generated from these descriptions."""
+"""The keys of a target file. The reference page is generated from these descriptions."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +19,8 @@ from conformance.targets import fields
 from conformance.targets.fields import Filled, Seconds, Table, Text, Texts
 
 FORMAT = 1
+# Top-level keys that a file of format 1 may also use as the name of a file or a variable.
+_COMMON_WORDS = ("name", "version", "extends", "image", "rule", "resources", "apiserver")
 
 
 def unknown_invariant(name: object) -> str | None:
@@ -27,13 +29,17 @@ def unknown_invariant(name: object) -> str | None:
     return None if name in ids else unknown("invariant", str(name), ids)
 
 
+def _stray(key: str) -> str:
+    return f"{key!r} is a top-level key: move it above the first [table]"
+
+
 class Section(Table):
     """A table below the top level, which is where TOML puts every key that follows its header."""
 
     @classmethod
     def _unknown_key(cls, key: str) -> str:
         if key in TargetFile.model_fields:
-            return f"{key!r} is a top-level key: move it above the first [table]"
+            return f"{_stray(key)}, or choose from {', '.join(sorted(cls.model_fields))}"
         return super()._unknown_key(key)
 
 
@@ -143,7 +149,7 @@ class Waiver(Section):
     invariant: Filled = Field(description="The invariant's id, or a list of ids.")
     cause: Filled = Field(description="The finding's cause, or its first parts up to a `/`.")
     reason: Filled = Field(description="Why it is accepted.")
-    link: str | None = Field(default=None, description="Where it is tracked.")
+    link: fields.Line | None = Field(default=None, description="Where it is tracked.")
     expires: fields.Day | None = Field(default=None, description="The last day on which it holds.")
 
 
@@ -166,7 +172,7 @@ class KnownIssue(Section):
         default=None, description="In place of `trace`: a cause, as in a waiver."
     )
     reason: Filled = Field(description="What the bug is.")
-    link: str | None = Field(default=None, description="Where it is tracked.")
+    link: fields.Line | None = Field(default=None, description="Where it is tracked.")
     since: fields.Release | None = Field(default=None, description="The first release that has it.")
     fixed_in: fields.Release | None = Field(
         default=None, description="The first release without it."
@@ -185,27 +191,58 @@ class KnownIssue(Section):
 class ApiServer(Section):
     """How to start the apiserver."""
 
-    version: Filled | None = Field(
+    version: fields.ServerVersion | None = Field(
         default=None, description="Its release. By default it follows the subject's."
     )
-    feature_gates: dict[str, bool] = Field(default={}, description="Feature gates to set.")
-    runtime_config: Texts = Field(default=(), description="API versions to turn on.")
+    feature_gates: dict[fields.GateName, bool] = Field(
+        default={}, description="Feature gates to set."
+    )
+    runtime_config: fields.ApiVersions = Field(default=(), description="API versions to turn on.")
 
 
 class Place(Section):
-    """Where an object says how much of a resource it asks for or offers."""
+    """Where an object says how much of a resource it asks for or offers. Give one of the keys."""
 
-    annotation: Filled | None = Field(default=None, description="The key of an annotation.")
-    label: Filled | None = Field(default=None, description="The key of a label.")
-    capacity: int | None = Field(default=None, description="For nodes: what every node offers.")
+    annotation: fields.AnnotationKey | None = Field(
+        default=None, description="The key of an annotation."
+    )
+    label: fields.LabelKey | None = Field(default=None, description="The key of a label.")
+    capacity: fields.Capacity | None = Field(
+        default=None, description="For nodes: what every node offers, from 1 to 1,000,000,000."
+    )
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        given = [key for key, value in self if value is not None]
+        if not given:
+            raise ValueError('it is empty: write it like { annotation = "example.com/share" }')
+        if len(given) > 1:
+            raise ValueError(f"it has {' and '.join(given)}: keep one")
+        return self
 
 
 class Resource(Section):
     """A countable thing of your own, in whole numbers."""
 
-    name: Filled = Field(description="Its name in traces and reports.")
+    name: fields.ResourceName = Field(description="Its name in traces and reports.")
     pod: Place = Field(description="Where a pod asks for it.")
     node: Place = Field(description="Where a node offers it.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _both_sides(cls, data: object) -> object:
+        if isinstance(data, dict) and data.keys() <= cls.model_fields.keys():
+            for side in {"pod", "node"} - data.keys() if data.keys() & {"pod", "node"} else ():
+                example = f'{side} = {{ annotation = "example.com/share" }}'
+                raise ValueError(f"{side} is missing: a resource has two sides, so add {example}")
+        return data
+
+    @field_validator("pod")
+    @classmethod
+    def _asks(cls, place: Place) -> Place:
+        if place.capacity:
+            raise ValueError("capacity is for nodes: give the annotation or label that a pod has")
+        return place
 
     @property
     def key(self) -> str:
@@ -219,17 +256,25 @@ FileOrText = Annotated[
 
 
 class TargetFile(Table):
-    """How to run one subject, and what it promises."""
+    """How to run one subject, and what it promises.
+
+    The file may have 1 MiB, 50,000 keys and values, and 128 levels. A dotted key may have 32 parts
+    and a number 30 digits. A name may have 256 characters, a path or a reason 10,000, and an
+    argument or a variable 100,000. Templates, and all that variables fill in, may each come to
+    8 MiB.
+    """
 
     format: Literal[1] = Field(default=1, description="The version of the file format.")
-    name: Filled = Field(description="The subject's name in reports.")
+    name: Annotated[fields.Name, fields.NOT_EMPTY] = Field(
+        description="The subject's name in reports."
+    )
     extends: Filled | None = Field(
         default=None,
         description="The target to start from: `NAME[@VERSION]` of a built-in one, or the path of "
         "a file, in a chain of up to 16. Own keys win, tables merge by key, and lists are "
         "replaced. `waivers` and `known_issues` add up, unless they are set to `[]`.",
     )
-    version: str | None = Field(
+    version: fields.Name | None = Field(
         default=None, description="The subject's release, shown in reports."
     )
     kind: Literal["scheduler", "evictor"] = Field(
@@ -255,7 +300,9 @@ class TargetFile(Table):
     package: fields.DnsName | None = Field(
         default=None, description="A conda-forge package to fetch at `version`; see `${package}`."
     )
-    image: Filled | None = Field(default=None, description="A container image to run `command` in.")
+    image: fields.Image | None = Field(
+        default=None, description="A container image to run `command` in. It may use variables."
+    )
     rule: Filled | None = Field(
         default=None, description="The path of a Python file that gives one constraint of your own."
     )
@@ -269,7 +316,8 @@ class TargetFile(Table):
     manifests: Texts = Field(
         default=(),
         description="YAML or JSON files, or folders of them, to apply once: CRDs, RBAC, or the "
-        "output of `helm template`. Workloads, services and webhooks in them are left out.",
+        "output of `helm template`. Workloads, services and webhooks in them are left out. "
+        "Together they may have 32 MiB and 500,000 values, with YAML aliases expanded.",
     )
     objects: tuple[fields.ApiObject, ...] = Field(
         default=(),
@@ -301,7 +349,8 @@ class TargetFile(Table):
     variables: dict[str, Variable] = Field(default={}, description="Help and defaults for `--set`.")
     pods: Pods = Field(default=Pods(), description="What each of the subject's pods needs.")
     timing: Timing = Field(
-        default=Timing(), description="Waits, as seconds or like `250ms` and `1m30s`."
+        default=Timing(),
+        description="Waits of up to a day, as seconds or like `250ms` and `1m30s`.",
     )
     events: Events = Field(default=Events(), description="Which Events report evictions.")
     waivers: tuple[Waiver, ...] = Field(default=(), description="Findings that you accept.")
@@ -323,9 +372,37 @@ class TargetFile(Table):
     def _no_stray_keys(cls, table: object) -> object:
         """These take any key, so one that was meant for the top level would go unnoticed."""
         for key in table if isinstance(table, dict) else ():
-            if key in cls.model_fields and key not in ("name", "version"):
-                raise ValueError(Section._unknown_key(key))
+            if key in cls.model_fields and key not in _COMMON_WORDS:
+                raise ValueError(_stray(key))
         return table
+
+    @field_validator("resources")
+    @classmethod
+    def _described_once(cls, resources: tuple[Resource, ...]) -> tuple[Resource, ...]:
+        names: set[str] = set()
+        owners: dict[tuple[str, Place], str] = {}
+        for each in resources:
+            if each.name in names:
+                raise ValueError(f"{each.name!r} is described twice: keep one")
+            names.add(each.name)
+            for side, place in (("pod", each.pod), ("node", each.node)):
+                owner = owners.setdefault((side, place), each.name)
+                if owner != each.name and not place.capacity:
+                    raise ValueError(
+                        f"{owner!r} and {each.name!r} have the same {side} key, "
+                        f"{place.annotation or place.label}: give each its own"
+                    )
+        return resources
+
+    @model_validator(mode="after")
+    def _amounts_are_free(self) -> Self:
+        for each in self.resources:
+            if each.pod.annotation in self.pods.annotations or each.pod.label in self.pods.labels:
+                raise ValueError(
+                    f"pods: it sets {each.pod.annotation or each.pod.label}, which holds the "
+                    f"amount of the resource {each.name!r}: remove it from [pods]"
+                )
+        return self
 
     @field_validator("waivers", "known_issues", mode="wrap")
     @classmethod

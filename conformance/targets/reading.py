@@ -1,6 +1,7 @@
 """Reading the files that users write, with one message for each mistake."""
 
-import codecs
+import io
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -9,8 +10,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from conformance.errors import InputError
+from conformance.targets import toml_limits
 from conformance.targets.model import KnownIssue, TargetFile, unknown_invariant
 from strategies.steps import trace_file
+from strategies.steps.documents import Location, abridged, outsize
 
 MAX_BYTES = 1 << 20
 M = TypeVar("M", bound=BaseModel)
@@ -22,6 +25,9 @@ _WANTED = {
     "frozen_set_type": "write a list in [ ]",
     "dict_type": "write a table",
     "model_type": "write a table",
+    "bool_type": "write true or false",
+    "bool_parsing": "write true or false",
+    "int_type": "write a whole number, without quotes",
     "invalid-json-value": "write a string, a number, true or false; a date goes in quotes",
 }
 
@@ -37,25 +43,34 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        raise InputError(abridged(f"{path}: cannot be read: {error.strerror}")) from None
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit >> 20} MiB")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        # A shell's `>` writes UTF-16 on Windows.
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8: save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    if problem := toml_limits.excess(text):
+        raise InputError(f"{path}: {problem}")
     try:
-        return tomllib.loads(read_text(path))
+        data = tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {abridged(str(error))}") from None
     except RecursionError:
         raise InputError(f"{path}: its lists or tables are nested too deeply") from None
+    check_size(data, str(path))
+    return data
+
+
+def check_size(document: object, source: str) -> None:
+    if found := outsize(document):
+        raise _mistake(source, *found)
 
 
 def read_target_file(path: Path) -> TargetFile:
@@ -98,8 +113,11 @@ def validated(model: type[M], data: object, source: str) -> M:
         return model.model_validate(data)
     except ValidationError as errors:
         error = errors.errors()[0]
-    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
-    field = "".join(parts).removeprefix(".").removesuffix(".[key]")
     said = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    message = _WANTED.get(error["type"], said)
-    raise InputError(": ".join(part for part in (source, field, message) if part))
+    raise _mistake(source, error["loc"], _WANTED.get(error["type"], said))
+
+
+def _mistake(source: str, location: Location, message: str) -> InputError:
+    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)
+    field = "".join(parts).removeprefix(".").removesuffix(".[key]")
+    return InputError(": ".join(abridged(part) for part in (source, field, message) if part))

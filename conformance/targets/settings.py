@@ -4,11 +4,16 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from pydantic import RootModel
+
 from conformance.errors import InputError, unknown
+from conformance.targets.fields import Text
 from conformance.targets.model import TargetFile, Timing, Variable
 from conformance.targets.reading import locate, validated
 from conformance.targets.variables import LANE, LIMITS, POD, PROCESS, PROVIDED, RUN, used
+from strategies.steps.documents import abridged
 
+MAX_FILLED = 8 << 20
 _TIMING = "timing."
 
 
@@ -16,6 +21,7 @@ def absolute(file: TargetFile, settings: Mapping[str, str]) -> dict[str, str]:
     """The settings with paths made absolute, since the subject runs in another folder."""
 
     def resolved(name: str, value: str) -> str:
+        validated(RootModel[Text], value, f"--set {name}")
         declared = file.variables.get(name, Variable()).path
         exists = bool(value) and os.path.exists(locate(value, Path()))
         is_path = value.startswith(("~/", "./", "../")) or (exists and (declared or "/" in value))
@@ -39,12 +45,19 @@ def user_values(file: TargetFile, settings: Mapping[str, str], source: str) -> d
     for name in settings:
         if name not in wanted and not name.startswith(_TIMING):
             choices = [*wanted, f"{_TIMING}multiplier"]
-            raise InputError(f"--set: {unknown('variable', name, choices)}")
+            raise InputError(abridged(f"--set: {unknown('variable', name, choices)}"))
     values = {name: v.default for name, v in file.variables.items() if v.default is not None}
     values |= {name: value for name, value in settings.items() if name in wanted}
+    filled = 0
     for field, name, provided in uses:
         if name not in provided and name not in values:
-            raise InputError(f"{source}: {field}: {_lacking(file, name, provided)}")
+            raise InputError(f"{source}: {field}: {abridged(_lacking(file, name, provided))}")
+        filled += len(values.get(name, ""))
+        if filled > MAX_FILLED:
+            raise InputError(
+                f"{source}: {field}: its variables fill in more than the limit of "
+                f"{MAX_FILLED >> 20} MiB: use ${{{name}}} less often"
+            )
     return values
 
 
@@ -73,6 +86,7 @@ def _uses(file: TargetFile) -> Iterator[tuple[str, str, set[str]]]:
         "files": process if file.command else run | PROCESS.keys(),
         "side_processes": process,
         "adapter": run | PROCESS.keys(),
+        "image": run,
         "manifests": run,
         "objects": lane,
         "pods": lane | POD.keys(),

@@ -33,7 +33,17 @@ LIMITS = {
 }
 PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
 # The keys of a target file in which variables are filled in.
-FIELDS = ("command", "env", "files", "side_processes", "adapter", "manifests", "objects", "pods")
+FIELDS = (
+    "command",
+    "image",
+    "env",
+    "files",
+    "side_processes",
+    "adapter",
+    "manifests",
+    "objects",
+    "pods",
+)
 
 
 def used(value: object) -> Iterator[str]:

@@ -10,6 +10,7 @@ from strategies.steps import ClusterStep
 from strategies.steps.component import ComponentStep
 from strategies.steps.evictor import RunEvictor
 
+MACHINES = ("scheduler", "evictor", "cache", "preemption", "eviction")
 AnyStep = Annotated[ClusterStep | ComponentStep | RunEvictor, Field(discriminator="do")]
 
 
@@ -20,6 +21,8 @@ class Trace:
     `features` are those that were judged; None stands for all that the target declares.
     `signature` is the facts that a failure must have to be this bug; the first is the trigger.
     `earlier` is the examples that the same process ran before `steps`, each in an emptied cluster.
+    An example may have 1,000 steps, and all together 20,000. A string may have 10,000 characters
+    and a number 30 digits. A value that the apiserver would refuse is refused when it is read.
     """
 
     steps: tuple[AnyStep, ...]

@@ -1,32 +1,38 @@
 """The file form of a trace: versioned JSON with one step a line, and no field at its default."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, is_dataclass
-from difflib import get_close_matches
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import islice
 from typing import Any, get_args
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from reference_impl import objects
-from reference_impl.constraints.requests import amounts
+from strategies.steps import documents
 from strategies.steps.base import file_key
-from strategies.steps.trace import AnyStep, Trace
+from strategies.steps.documents import Location, abridged, advice
+from strategies.steps.trace import MACHINES, AnyStep, Trace
+from strategies.steps.validation import problems
 
 VERSION = 1
 MAX_BYTES = 8 << 20
+MAX_VALUES = 1_000_000
+MAX_STRING = 10_000
 # In one example, and in all of a trace's examples together.
 MAX_STEPS = 1000
 MAX_TOTAL_STEPS = 20_000
+# In one step, or in the keys around the steps.
+MAX_STEP_VALUES = 10_000
 
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
 _STEPS = {kind.do: kind for kind in get_args(get_args(AnyStep)[0])}
 
 
 class TraceError(ValueError):
-    """The message names the field and the fix."""
+    """A mistake in a trace. The message names the field and the fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(abridged(message))
 
 
 @dataclass(frozen=True)
@@ -76,46 +82,71 @@ def loads(text: str | bytes) -> Trace:
         newer = isinstance(version, int) and version > VERSION
         fix = "upgrade schedcheck" if newer else f'write "schema_version": {VERSION}'
         raise TraceError(f"schema_version: {json.dumps(version)} is not {VERSION}: {fix}")
-    _check_length(data)
+    earlier = _listed(data.pop("earlier", []), "earlier")
+    named = [(f"earlier example {number}", each) for number, each in enumerate(earlier, 1)]
+    _check_length([*named, ("steps", data["steps"])])
+    head = _validated({**data, "steps": []})
+    if head.machine not in MACHINES:
+        fix = advice(head.machine, MACHINES)
+        raise TraceError(f"machine: unknown machine {head.machine!r}: {fix}")
+    before = tuple(_steps(each, f"{name}: ") for name, each in named)
+    return replace(head, earlier=before, steps=_steps(data["steps"], ""))
+
+
+def _listed(value: object, field: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise TraceError(f"{field}: it must be a list")
+    if len(value) > MAX_TOTAL_STEPS:
+        raise TraceError(f"{field}: there are over {MAX_TOTAL_STEPS}: remove some")
+    return value
+
+
+def _check_length(examples: list[tuple[str, object]]) -> None:
+    total = 0
+    for name, steps in examples:
+        length = len(_listed(steps, name))
+        if length > MAX_STEPS:
+            raise TraceError(f"{name}: an example has over {MAX_STEPS} steps: split it")
+        total += length
+    if total > MAX_TOTAL_STEPS:
+        raise TraceError(f"earlier: there are over {MAX_TOTAL_STEPS} steps in all: remove some")
+
+
+def _steps(written: list[object], example: str) -> tuple[AnyStep, ...]:
+    """One at a time, since the validator lists every mistake in what it is given."""
+    steps: list[AnyStep] = []
+    for number, each in enumerate(written, 1):
+        try:
+            steps += _validated({"steps": [each]}).steps
+            for field, problem in problems(steps[-1]):
+                raise TraceError(f"{field}: {problem}")
+        except TraceError as error:
+            raise TraceError(f"{example}step {number}: {error}") from None
+    return tuple(steps)
+
+
+def _validated(data: dict[str, Any]) -> Trace:
+    """A trace of at most one step. A mistake in the step is named by its field in the step."""
+    part = data["steps"][0] if data["steps"] else data
+    if found := documents.outsize(part, MAX_STRING):
+        raise TraceError(_dotted(found[0]) + found[1])
+    for location, _ in islice(documents.walk(part), MAX_STEP_VALUES, None):
+        raise TraceError(f"{_dotted(location[:-1])}there are over {MAX_STEP_VALUES} values")
     try:
-        trace = Trace(**vars(_ADAPTER.validate_python(data)))
+        return Trace(**vars(_ADAPTER.validate_python(data)))
     except ValidationError as error:
         # A misspelt key also leaves the right one missing, and explains that.
-        errors = sorted(error.errors(), key=lambda each: each["type"] == "missing")
-        raise TraceError(_explained(errors[0])) from None
-    for example, steps in (*enumerate(trace.earlier), (None, trace.steps)):
-        for index, step in enumerate(steps):
-            for problem in _problems(step):
-                raise TraceError(f"{_place(example, index)}{problem}")
-    return trace
-
-
-def _place(example: int | None, index: int) -> str:
-    """Where a step is, counted from 1. `example` is its index in `earlier`."""
-    return ("" if example is None else f"earlier example {example + 1}: ") + f"step {index + 1}: "
-
-
-def _check_length(data: dict[str, Any]) -> None:
-    earlier = data["earlier"] if isinstance(data.get("earlier"), list) else []
-    total = 0
-    for key, steps in (("steps", data["steps"]), *(("earlier", each) for each in earlier)):
-        length = len(steps) if isinstance(steps, list) else 0
-        if length > MAX_STEPS:
-            raise TraceError(f"{key}: an example has over {MAX_STEPS} steps: split it")
-        total += max(length, 1)
-        if total > MAX_TOTAL_STEPS:
-            raise TraceError(f"{key}: there are over {MAX_TOTAL_STEPS} steps in all: remove some")
+        first = min(error.errors(), key=lambda each: each["type"] == "missing")
+        raise TraceError(_explained(first)) from None
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise TraceError(f"it is larger than {MAX_BYTES >> 20} MiB: name a finding's trace.json")
+    if documents.json_values(text) > MAX_VALUES:
+        raise TraceError(f"it has over {MAX_VALUES} values: name a finding's trace.json")
     try:
-        # Given bytes, the parser detects UTF-16 and a byte order mark by itself.
-        data = json.loads(
-            text.removeprefix("\ufeff") if isinstance(text, str) else text,
-            object_pairs_hook=_unique,
-        )
+        data = documents.parse_json(text, _unique)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise TraceError(f"{where}: {error.msg}: a trace must be plain JSON") from None
@@ -137,63 +168,40 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _dotted(location: Location) -> str:
+    return ".".join(map(str, location)) + ": " if location else ""
+
+
 def _explained(error: ErrorDetails) -> str:
-    path = list(error["loc"])
-    where = ""
-    kinds: list[Any] = [Trace]
-    example = None
-    if path[:1] == ["earlier"] and len(path) > 2:
-        example, path = int(path[1]), ["steps", *path[2:]]
-    if path[:1] == ["steps"] and len(path) > 1:
-        specs = [each for each in vars(objects).values() if is_dataclass(each)]
-        kinds = [_STEPS[path[2]]] if len(path) == 4 else specs
-        where, path = _place(example, int(path[1])), path[3:]
-    where += ".".join(map(str, path)) + ": " if path else ""
+    kind: Any = Trace
+    location = error["loc"]
+    if location[:1] == ("steps",):
+        # The step's index and its `do` come before its own fields.
+        kind, location = location[2:] and _STEPS[location[2]], location[3:]
+    where = _dotted(location)
     match error["type"]:
         case "unexpected_keyword_argument":
-            known = {file_key(field.name) for kind in kinds for field in fields(kind)} - {
-                "do",
-                path[-1],
-            }
-            return f"{where}unknown key: {_suggestion(str(path[-1]), known) or 'remove it'}"
+            return f"{where}unknown key: {advice(str(location[-1]), _keys(kind, location[:-1]))}"
         case "union_tag_invalid":
             tag = error["ctx"]["tag"]
-            fix = _suggestion(tag, set(_STEPS)) or f"choose from {', '.join(_STEPS)}"
-            return f"{where}do: unknown step {tag!r}: {fix}"
+            return f"do: unknown step {tag!r}: {advice(tag, _STEPS)}"
         case "union_tag_not_found":
-            return f"{where}do: missing: choose from {', '.join(_STEPS)}"
+            return f"do: missing: choose from {', '.join(_STEPS)}"
         case "missing":
             return f"{where}missing: add it"
-    return where + error["msg"].replace("a valid tuple", "a list").replace(
-        "Input should", "it must"
-    )
+        case "dataclass_type" | "model_attributes_type":
+            return f"{where}it must be an object, in {{ }}"
+    said = error["msg"].replace("a valid tuple", "a list")
+    return where + said.replace("Input should", "it must")
 
 
-def _suggestion(word: str, known: set[str]) -> str:
-    return "".join(f"did you mean {each!r}?" for each in get_close_matches(word, known, n=1))
-
-
-def _problems(value: object, path: str = "") -> Iterator[str]:
-    """What the types let through, but would trip the harness before the apiserver could object."""
-    if isinstance(value, tuple):
-        for index, each in enumerate(value):
-            yield from _problems(each, f"{path}{index}.")
-    if not is_dataclass(value):
-        return
-    for field in fields(value):
-        name, content = field.name, getattr(value, field.name)
-        if name in ("pod", "node", "budget") and isinstance(content, str):
-            if not _NAME.fullmatch(content):
-                yield f"{name}: {content!r} is no name: use up to 30 of a-z, 0-9 and inner hyphens"
-        elif name in ("allocatable", "requests", "limits", "overhead"):
-            try:
-                amounts(content)
-            except ValueError as error:
-                yield f"{path}{name}: {error}"
-        yield from _problems(content, f"{path}{name}.")
-    if (
-        isinstance(value, objects.Requirement)
-        and value.operator in ("Gt", "Lt")
-        and not value.values
-    ):
-        yield f"{path}values: {value.operator} needs one number: add it"
+def _keys(kind: Any, location: Location) -> list[str]:
+    """The keys of the object at a location in a `kind`."""
+    held = {file_key(field.name): field.type for field in fields(kind) if field.name != "do"}
+    if not location:
+        return sorted(held)
+    key, *rest = (part for part in location if isinstance(part, str))
+    inner = held[key]
+    while not is_dataclass(inner):
+        inner = get_args(inner)[0]
+    return _keys(inner, tuple(rest))

@@ -143,7 +143,7 @@ def test_paths_mean_the_folder_of_the_file_that_wrote_them(write, tmp_path):
         ('"none.toml"', "a.toml: extends: .*none.toml: no such target file"),
         ('"kube-schedular"', "a.toml: extends: unknown target .*did you mean 'kube-scheduler'"),
         ('"reference+none"', "a.toml: extends: unknown flaw"),
-        ('""', "a.toml: extends: unknown target"),
+        ('""', "a.toml: extends: must not be empty"),
         ('"."', "a.toml: extends: .* is a folder"),
         ('["reference"]', "a.toml: extends: write a string"),
         ('"bad.toml"', "bad.toml: timing.deadline: must be greater than 0"),

@@ -1,4 +1,5 @@
 import codecs
+import json
 import re
 import sys
 import tomllib
@@ -124,6 +125,22 @@ def test_files_are_written_from_text_and_from_templates(write, tmp_path):
     assert (tmp_path / "own/b").read_bytes() == "é: l1-default\n".encode()
 
 
+def test_text_that_looks_outsize_is_only_text(write):
+    text = f"{'a.' * 100} {'9' * 100} \\ \"\" '' #"
+    forms = [json.dumps(text), f"'''\n{text}'''", f'""{json.dumps(text)}""']
+    written = "".join(f"env.A{n} = {form} # {text}\n" for n, form in enumerate(forms))
+    assert list(read_target_file(write(SMALLEST + written)).env.values()) == [text] * 3
+
+
+def test_a_file_may_have_the_name_of_a_later_key(write):
+    assert list(read_target_file(write(SMALLEST + 'files.rule = ""')).files) == ["rule"]
+
+
+def test_an_image_takes_variables(write):
+    path = write(SMALLEST + 'image = "acme:${tag}"')
+    assert load_target(str(path), {"tag": "7"}).image == "acme:7"
+
+
 def test_set_overrides_timing_on_any_target():
     timing = load_target("reference", {"timing.multiplier": "3", "timing.deadline": "2s"}).timing
     assert (timing.deadline, timing.barrier) == (6, 30)
@@ -155,6 +172,11 @@ def test_each_built_in_target_loads_under_its_own_name(name, write):
 
 
 WAIVER = '[[waivers]]\ninvariant = "no-overcommit"\ncause = "c"\nreason = "r"\n'
+POD, NODE = 'pod.annotation = "a/b"\n', "node.capacity = 4\n"
+
+
+def resource(*sides, name="gpu"):
+    return f'[[resources]]\nname = "{name}"\n{"".join(sides or (POD, NODE))}'
 
 
 @pytest.mark.parametrize(
@@ -193,6 +215,34 @@ WAIVER = '[[waivers]]\ninvariant = "no-overcommit"\ncause = "c"\nreason = "r"\n'
         (SMALLEST + WAIVER.replace('"r"', '" "'), r"waivers\[1\].reason: must not be empty"),
         (SMALLEST + WAIVER + 'expires = "1/2/30"', "expires: '1/2/30' is not a date"),
         (SMALLEST + WAIVER.replace("[[waivers]]", "[waivers]"), "double brackets"),
+        (SMALLEST + "[nodes]", "unknown key 'nodes': choose from adapter, apiserver, command"),
+        (SMALLEST + '[pods]\nname = "a"', "or choose from annotations, companions, labels"),
+        (SMALLEST + resource() * 2, "resources: 'gpu' is described twice"),
+        (SMALLEST + resource() + resource(name="b"), "'gpu' and 'b' have the same pod key, a/b"),
+        (SMALLEST + resource(POD), r"resources\[1\]: node is missing"),
+        (SMALLEST + resource(NODE), r"resources\[1\]: pod is missing"),
+        (SMALLEST + resource(POD, "node = {}"), r"resources\[1\].node: it is empty"),
+        (SMALLEST + resource(POD, NODE, 'node.label = "a"'), "node: it has label and capacity"),
+        (SMALLEST + resource("pod.capacity = 1\n", NODE), "pod: capacity is for nodes"),
+        (SMALLEST + resource(POD, 'node.label = "a b"'), "node.label: 'a b' is no key"),
+        (SMALLEST + resource(POD, 'node.label = "schedcheck.dev/lane"'), "schedcheck's own"),
+        (SMALLEST + resource(POD, "node.capacity = 0"), "node.capacity: must be greater"),
+        (SMALLEST + resource(POD, "node.capacity = 1.5"), "node.capacity: write a whole number"),
+        (SMALLEST + resource(name="cpu"), "name: 'cpu' is a resource of Kubernetes"),
+        (SMALLEST + resource(name="a/gpu"), "name: 'a/gpu' will not do"),
+        (SMALLEST + 'pods.annotations."a/b" = "1"\n' + resource(), "pods: it sets a/b"),
+        (SMALLEST + 'image = "a"\nisolate_network = true', "image: .*isolate_network = false"),
+        (SMALLEST + 'image = "--privileged"', "image: .* write an image"),
+        ('name = "a"\nimage = "a"\nadapter.command = "a"', "image: it needs a command"),
+        (
+            SMALLEST + 'apiserver.feature_gates = { "A=true,B" = true }',
+            "feature_gates.*a name like",
+        ),
+        (SMALLEST + "apiserver.feature_gates = { A = 2 }", "gates.A: write true or false"),
+        (SMALLEST + 'apiserver.runtime_config = "a/v1,b/v1"', "runtime_config.*one API version"),
+        (SMALLEST + 'apiserver.version = "latest"', "apiserver.version: .*a release"),
+        (SMALLEST + 'rule = "."', "rule: there is no file at"),
+        (SMALLEST + 'rule = "~\\u0000"', "rule: remove the NUL"),
         ('name = "a"\ncommand = []', "command: name the program"),
         ('name = "a"\ncommand = "acme \'x"', "command: no closing quotation"),
         ('name = "a"\ncommand = "./absent"', "command: there is no program at .*absent"),
@@ -244,11 +294,19 @@ def test_a_chart_loses_what_cannot_work_without_nodes(write):
     assert objects[1]["data"] == {"1": "2030-01-31", "b": "="}
 
 
+def test_a_manifest_may_use_aliases(write):
+    write("{apiVersion: v1, kind: A, metadata: &m {name: a}, spec: {<<: *m, b: 0x10}}", "a.yaml")
+    objects = read_manifests(load_target(str(write(SMALLEST + 'manifests = "a.yaml"'))))
+    assert objects[0]["spec"] == {"name": "a", "b": 16}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("kind: {{ .Values.kind }}\n{{- end }}", "render a chart with `helm template`"),
         ("kind: A\napiVersion: v1", "document 1: an object needs metadata.name"),
+        ("a: !!bool 2", "cannot be parsed"),
+        ("a: *b", "cannot be parsed: found undefined alias"),
         ("just words", "document 1: write a table"),
     ],
 )

@@ -27,9 +27,8 @@ def test_the_sample_of_format_1_opens_whole():
         SAMPLE.encode("utf-8-sig"),
         SAMPLE.encode("utf-16"),
         SAMPLE.replace("\n", "\r\n").encode(),
-        "\ufeff" + SAMPLE,
     ],
-    ids=["bom", "utf-16", "crlf", "bom-as-text"],
+    ids=["bom", "utf-16", "crlf"],
 )
 def test_it_opens_as_editors_save_it(saved):
     assert trace_file.loads(saved) == trace_file.loads(SAMPLE)
@@ -73,6 +72,26 @@ def test_a_quantity_may_be_a_number():
         (
             with_steps({"do": "add-node", "node": "n", "allocatable": {"cpu": "4 cores"}}),
             "step 1: allocatable: '4 cores' is not a quantity",
+        ),
+        (with_steps(machine="schedular"), "machine: unknown machine 'schedular': did you mean"),
+        (with_steps(1), "step 1: it must be an object"),
+        (with_steps(earlier=[1]), "earlier example 1: it must be a list"),
+        (with_steps(name="a"), "name: unknown key: choose from cause, earlier, features, inv"),
+        (
+            with_steps({"do": "add-node", "name": "n"}),
+            "name: unknown key: choose from allocatable, cordoned, hurry, labels, node, taints",
+        ),
+        (
+            with_steps({"do": "create-pod", "pod": "a", "spec": {"volumes": []}}),
+            "spec.volumes: unknown key: choose from affinity, anti_affinity, containers, gates",
+        ),
+        (
+            with_steps({"do": "create-pod", "pod": "a", "spec": {"containers": [{"name": "a"}]}}),
+            "spec.containers.0.name: unknown key: choose from host_ports, limits, requests, side",
+        ),
+        (
+            with_steps({"do": "set-budget", "budget": "a", "selector": {"name": "a"}}),
+            "selector.name: unknown key: choose from expressions, labels",
         ),
         (with_steps(*[{"do": "restart"}] * 1001), "over 1000"),
         (" " * (trace_file.MAX_BYTES + 1), "larger than 8 MiB"),

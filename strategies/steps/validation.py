@@ -1,0 +1,256 @@
+"""The values of a step that its types allow, but that the harness or the apiserver would refuse.
+
+A rule is here only if every supported release of the apiserver has it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import singledispatch
+from typing import Any
+
+from reference_impl.constraints.requests import amount
+from reference_impl.objects import (
+    Container,
+    HostPort,
+    NodeTerm,
+    PodSpec,
+    PodTerm,
+    Quantities,
+    Requirement,
+    Selector,
+    Spread,
+    Taint,
+    Toleration,
+)
+from strategies.steps import SetBudget
+from strategies.steps.documents import MAX_DIGITS
+
+# Each is a field, as a dotted path, and what is wrong with it.
+Problems = Iterator[tuple[str, str]]
+
+_INT32 = 2**31 - 1
+_INT64 = 2**63 - 1
+_HIGHEST_PRIORITY = 1_000_000_000
+_SHORT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_WORD_RULE = "up to 63 letters, digits and inner `-`, `_` or `.`"
+_CONTAINER_RESOURCES = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+|.+/.+")
+# A target's own resources may never reach the apiserver as resources.
+_OWN_RESOURCES = "schedcheck.dev/"
+
+
+def bad_key(key: str) -> str | None:
+    """Why this cannot be the key of a label, a taint or the like, if it cannot."""
+    prefix, slash, name = key.rpartition("/")
+    has_domain = len(prefix) <= 253 and re.fullmatch(_SUBDOMAIN, prefix)
+    if re.fullmatch(_WORD, name) and (has_domain or not slash):
+        return None
+    return f"{key!r} is no key: write {_WORD_RULE}, after an optional `example.com/`"
+
+
+def problems(value: object) -> Problems:
+    """The problems of a step, or of any part of one. Inner ones come first."""
+    if isinstance(value, tuple):
+        for index, each in enumerate(value):
+            yield from _under(index, problems(each))
+    elif is_dataclass(value):
+        for field in fields(value):
+            content = getattr(value, field.name)
+            yield from _under(field.name, problems(content))
+            yield from _under(field.name, _by_field(field.name, content))
+        yield from _by_type(value)
+
+
+def _under(field: str | int, found: Problems) -> Problems:
+    return ((f"{field}.{inner}" if inner else str(field), problem) for inner, problem in found)
+
+
+def _by_field(name: str, content: Any) -> Problems:
+    """The rules for fields that mean the same wherever they are."""
+    if name in ("pod", "node", "budget") and isinstance(content, str):
+        if not _SHORT_NAME.fullmatch(content):
+            yield "", f"{content!r} is no name: use up to 30 of a-z, 0-9 and inner hyphens"
+    elif name in ("allocatable", "requests", "limits", "overhead"):
+        yield from _quantities(content, of_pod=name != "allocatable")
+    elif name in ("labels", "node_selector"):
+        yield from _labels(content)
+    elif name == "taints" and content:
+        yield from _once("", (f"{each.key}:{each.effect}" for each in content))
+
+
+def _key(field: str, key: str) -> Problems:
+    if problem := bad_key(key):
+        yield field, problem
+
+
+def _value(field: str, value: str) -> Problems:
+    if value and not re.fullmatch(_WORD, value):
+        yield field, f"{value!r} is no value: write {_WORD_RULE}"
+
+
+def _within(field: str, number: int, least: int, most: int) -> Problems:
+    if not least <= number <= most:
+        yield field, f"{number} is out of range: write a number from {least} to {most}"
+
+
+def _once(field: str, items: Iterable[Hashable]) -> Problems:
+    for item, count in Counter(items).items():
+        if count > 1:
+            yield field, f"{item} is given twice: keep one"
+
+
+def _labels(labels: Mapping[str, str | None]) -> Problems:
+    for key, value in labels.items():
+        if value is not None:
+            yield from _key("", key)
+            yield from _value(key, value)
+
+
+def _is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
+def _thousandths(quantity: str) -> int:
+    return amount("cpu", quantity)
+
+
+def _quantities(quantities: Quantities, of_pod: bool) -> Problems:
+    for name, text in quantities.items():
+        if of_pod:
+            yield from _key("", name)
+            if not _CONTAINER_RESOURCES.fullmatch(name):
+                yield "", f"{name!r} is no resource: write cpu, memory or like example.com/{name}"
+        try:
+            if sum(map(str.isdigit, text)) > MAX_DIGITS or amount(name, text) > _INT64:
+                yield name, f"it is too large: the limits are {MAX_DIGITS} digits and 2^63 units"
+            elif (name == "pods" or _is_extended(name)) and _thousandths(text) % 1000:
+                yield name, f"{text!r} is a fraction: write a whole number"
+        except ValueError as error:
+            yield "", str(error)
+
+
+@singledispatch
+def _by_type(value: object) -> Problems:
+    return iter(())
+
+
+@_by_type.register
+def _taint(taint: Taint) -> Problems:
+    yield from _key("key", taint.key)
+    yield from _value("value", taint.value)
+
+
+@_by_type.register
+def _toleration(toleration: Toleration) -> Problems:
+    if toleration.key:
+        yield from _key("key", toleration.key)
+    elif not toleration.exists:
+        yield "key", 'missing: add it, or tolerate every taint with "exists": true'
+    if toleration.exists and toleration.value:
+        yield "value", "`exists` stands for any value: remove one of the two"
+    yield from _value("value", toleration.value)
+
+
+@_by_type.register
+def _requirement(requirement: Requirement) -> Problems:
+    yield from _key("key", requirement.key)
+    operator, count = requirement.operator, len(requirement.values)
+    if operator in ("Gt", "Lt") and count != 1:
+        yield "values", f"{operator} needs one number: give just one"
+    elif operator in ("In", "NotIn") and not count:
+        yield "values", f"{operator} needs at least one value: add it"
+    elif operator in ("Exists", "DoesNotExist") and count:
+        yield "values", f"{operator} takes no values: remove them"
+
+
+@_by_type.register
+def _selector(selector: Selector) -> Problems:
+    for index, each in enumerate(selector.expressions):
+        if each.operator in ("Gt", "Lt"):
+            yield f"expressions.{index}.operator", f"{each.operator} is only for nodes: use In"
+        for value in each.values:
+            yield from _value(f"expressions.{index}.values", value)
+
+
+@_by_type.register
+def _node_term(term: NodeTerm) -> Problems:
+    for index, each in enumerate(term.fields):
+        is_plain = each.key == "metadata.name" and each.operator in ("In", "NotIn")
+        # A short name is the end of a real one.
+        if not (is_plain and len(each.values) == 1 and _ends(_SUBDOMAIN, each.values[0])):
+            yield f"fields.{index}", "write the key metadata.name, In or NotIn, and one node's name"
+
+
+def _ends(pattern: str, short: str) -> bool:
+    return bool(re.fullmatch(pattern, f"lane-{short}"))
+
+
+@_by_type.register
+def _pod_term(term: PodTerm) -> Problems:
+    yield from _key("topology_key", term.topology_key)
+    for each in term.namespaces:
+        if not _ends(_DNS_LABEL, each):
+            yield "namespaces", f"{each!r} is no namespace: write default or other"
+
+
+@_by_type.register
+def _spread(spread: Spread) -> Problems:
+    if not spread.topology_key:
+        yield "topology_key", "it is empty: write the key of a node label"
+    yield from _within("max_skew", spread.max_skew, 1, _INT32)
+    if spread.min_domains > 1:
+        yield from _within("min_domains", spread.min_domains, 1, _INT32)
+        if not spread.hard:
+            yield "min_domains", "it is only for a hard constraint: remove it"
+    if spread.match_label_keys and spread.selector is None:
+        yield "match_label_keys", "they need a selector: add one"
+    for key in spread.match_label_keys:
+        yield from _key("match_label_keys", key)
+
+
+@_by_type.register
+def _host_port(port: HostPort) -> Problems:
+    yield from _within("port", port.port, 1, 65535)
+
+
+@_by_type.register
+def _container(container: Container) -> Problems:
+    for name, text in container.requests.items():
+        limit = container.limits.get(name)
+        if limit and _thousandths(text) > _thousandths(limit):
+            yield f"requests.{name}", f"{text} is above its limit of {limit}: raise the limit"
+        is_exact = _is_extended(name) and not name.startswith(_OWN_RESOURCES)
+        if is_exact and not (limit and _thousandths(text) == _thousandths(limit)):
+            yield (
+                f"limits.{name}",
+                f"an extended resource needs a limit that is its request: {text}",
+            )
+    yield from _once("host_ports", _ports([container]))
+
+
+def _ports(containers: Iterable[Container]) -> Iterator[str]:
+    ports = (port for each in containers for port in each.host_ports)
+    return (f"port {port.ip}:{port.port}/{port.protocol}" for port in ports)
+
+
+@_by_type.register
+def _pod_spec(spec: PodSpec) -> Problems:
+    if not spec.containers:
+        yield "containers", "a pod needs one: write [{}]"
+    yield from _once("containers", _ports(spec.containers))
+    yield from _within("priority", spec.priority, -_INT32 - 1, _HIGHEST_PRIORITY)
+    spreads = (f"a {'hard' if s.hard else 'soft'} spread by {s.topology_key}" for s in spec.spread)
+    yield from _once("spread", spreads)
+    for gate in spec.gates:
+        yield from _key("gates", gate)
+    yield from _once("gates", spec.gates)
+
+
+@_by_type.register
+def _budget(step: SetBudget) -> Problems:
+    # Its status also holds one more than this.
+    yield from _within("allowed", step.allowed, 0, _INT32 - 1)
