@@ -15,20 +15,21 @@ from conformance.history.entries import Died, Ended, Stepped
 from conformance.lane import open_files
 from conformance.processes import scratch_folder
 from conformance.targets.launch import launch
+from conformance.targets.logs import Logs
 from conformance.targets.model import Target
 from strategies.steps import Step
 from strategies.steps.trace import AnyStep
 
 Action = Callable[[], object]
 _ANYTHING: TypeAdapter[object] = TypeAdapter(object)
-_LOG_LINES = 2000
 _offers: dict[str, frozenset[str]] = {}
 
 
-def start(target: Target, folder: Path) -> Adapter:
+def _start(target: Target, folder: Path, logs: Logs) -> Adapter:
     assert target.adapter
-    how, log = launch(target, target.adapter, folder / "adapter"), folder / "adapter.log"
-    log.unlink(missing_ok=True)
+    how = launch(target, target.adapter, folder / "adapter")
+    logs.restart()
+    log = logs.add("adapter")
     try:
         with open_files.named():
             return Adapter(how.argv, log=log, timeout=target.timing.start, env=how.env, cwd=how.cwd)
@@ -43,7 +44,7 @@ def offers(target: Target) -> frozenset[str]:
     key = repr(target)
     if key not in _offers:
         with scratch_folder() as folder:
-            adapter = start(target, folder)
+            adapter = _start(target, folder, Logs(folder))
             adapter.close()
         _offers[key] = adapter.offers
     return _offers[key]
@@ -63,7 +64,11 @@ class AdapterDriver(BaseDriver):
         super().__init__(setting)
         self.over = False
         self._patience = 1.0
-        self._adapter = start(setting.target, self._lane.site.folder)
+        # The subject's own files have the same names.
+        folder = self._lane.site.folder / "adapter-logs"
+        folder.mkdir(exist_ok=True)
+        self._logs = Logs(folder)
+        self._adapter = _start(setting.target, self._lane.site.folder, self._logs)
         self._set_up()
 
     def take(self, step: AnyStep) -> bool:
@@ -71,15 +76,18 @@ class AdapterDriver(BaseDriver):
         return action is not None and self._guarded(action) is not False
 
     def log(self) -> str:
-        return self._adapter.log_tail(_LOG_LINES)
+        return self._logs.since_mark()
 
     def close(self) -> None:
         self._adapter.close()
         super().close()
 
+    def _mark_log(self) -> None:
+        self._logs.mark()
+
     def _replace_process(self) -> None:
         self._adapter.close()
-        self._adapter = start(self._setting.target, self._lane.site.folder)
+        self._adapter = _start(self._setting.target, self._lane.site.folder, self._logs)
 
     def _begin_example(self, patience: float) -> None:
         # Until it has finished an example, nobody knows what the process still has under way.

@@ -41,6 +41,7 @@ class BaseDriver(ABC):
         return self._lane.holds()
 
     def begin(self, patience: float = 1.0) -> None:
+        self._mark_log()
         if self._needs_restart:
             self._replace_process()
             self._needs_restart, self._examples = False, 0
@@ -90,6 +91,9 @@ class BaseDriver(ABC):
             self.close()
             raise
         self._age = self._examples = 0
+
+    def _mark_log(self) -> None:
+        self.subject.mark_log()
 
     def _clear(self) -> None:
         self._lane.clear()

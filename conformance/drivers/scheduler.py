@@ -57,7 +57,7 @@ class SchedulerDriver(BaseDriver):
 
     @property
     def cut_short(self) -> bool:
-        return getattr(self._waiter, "cut_short", False)
+        return self._waiter.cut_short
 
     @property
     def over(self) -> bool:
