@@ -5,96 +5,69 @@ Run as a module, with a kubeconfig and the run's name, after that run was killed
 
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import closing, suppress
 from pathlib import Path
 
+from kubernetes.dynamic.resource import Resource
+
+from conformance.cluster.dynamic import DynamicApi, ServerError
 from conformance.cluster.endpoint import Endpoint
 from conformance.cluster.kubeconfig import read_kubeconfig
+from conformance.errors import HarnessError
 from conformance.names import LANE_LABEL
 from reference_impl.objects import Json
-from reference_impl.scheduler.client import Client
 
 _PASSES = 10
-
-
-@dataclass(frozen=True)
-class _Kind:
-    root: str
-    plural: str
-    namespaced: bool
-
-    def path(self, namespace: str | None = None) -> str:
-        scope = f"/namespaces/{namespace}" if namespace else ""
-        return f"{self.root}{scope}/{self.plural}"
+_CALL_SECONDS = 15
 
 
 def sweep(endpoint: Endpoint, run: str) -> str | None:
     """Remove the objects of the run's lanes, and all in their namespaces. Says what went wrong."""
-    client = endpoint.client(15)
     try:
-        kinds = list(_kinds(client))
-        # A finalizer takes time, and a write that was in flight can land after the first pass.
-        for _ in range(_PASSES):
-            if not (removed := _remove_all(client, kinds, run)):
-                return None
-            time.sleep(0.2)
-    except OSError as error:
+        with closing(DynamicApi(endpoint, _CALL_SECONDS)) as api:
+            kinds = [r for r in api.resources() if {"list", "delete"} <= set(r.verbs or ())]
+            # A finalizer takes time, and a write that was in flight can land after the first pass.
+            for _ in range(_PASSES):
+                if not (removed := _remove_all(api, kinds, run)):
+                    return None
+                time.sleep(0.2)
+    except HarnessError as error:
         return str(error)
-    finally:
-        client.close()
     return f"{removed[0]} does not go away"
 
 
-def _remove_all(client: Client, kinds: list[_Kind], run: str) -> list[str]:
-    def ours(kind: _Kind) -> list[Json]:
-        labelled = _listed(client, f"{kind.path()}?labelSelector={LANE_LABEL}")
+def _remove_all(api: DynamicApi, kinds: list[Resource], run: str) -> list[str]:
+    def ours(kind: Resource) -> list[Json]:
+        labelled = _listed(api, f"{api.path(kind)}?labelSelector={LANE_LABEL}")
         return [each for each in labelled if each["labels"][LANE_LABEL].startswith(run)]
 
-    namespaces = _Kind("/api/v1", "namespaces", namespaced=False)
+    def remove(kind: Resource, metadata: Json) -> str:
+        path = api.path(kind, metadata.get("namespace"), metadata["name"])
+        # One failure must not leave the rest behind. The next pass finds the object again.
+        with suppress(ServerError):
+            api.remove(path, metadata["uid"])
+        return path
+
+    namespaces = next(each for each in kinds if (each.prefix, each.name) == ("api", "namespaces"))
     spaces = ours(namespaces)
     removed = []
-    for kind in filter(namespaces.__ne__, kinds):
-        inside = [
-            each
-            for space in (spaces if kind.namespaced else ())
-            for each in _listed(client, kind.path(space["name"]))
-        ]
-        removed += [_remove(client, kind, each) for each in inside + ours(kind)]
-    if removed:
-        return removed
-    for space in spaces:
-        removed.append(_remove(client, namespaces, space))
-        # No controller is there to do this, and without it a namespace is Terminating for ever.
-        emptied = {"metadata": {"name": space["name"], "uid": space["uid"]}, "spec": {}}
-        client.request("PUT", f"{removed[-1]}/finalize", emptied)
-    return removed
+    # A CRD goes last: its removal waits for the finalizers of its objects.
+    for kind in sorted(kinds, key=lambda each: each.kind == "CustomResourceDefinition"):
+        if kind is not namespaces:
+            inside = [
+                each
+                for space in (spaces if kind.namespaced else ())
+                for each in _listed(api, api.path(kind, space["name"]))
+            ]
+            removed += [remove(kind, each) for each in inside + ours(kind)]
+    return removed or [remove(namespaces, space) for space in spaces]
 
 
-def _remove(client: Client, kind: _Kind, metadata: Json) -> str:
-    path = f"{kind.path(metadata.get('namespace'))}/{metadata['name']}"
-    options = {
-        "gracePeriodSeconds": 0,
-        "propagationPolicy": "Background",
-        "preconditions": {"uid": metadata["uid"]},
-    }
-    client.request("DELETE", path, options)
-    return path
-
-
-def _listed(client: Client, path: str) -> list[Json]:
-    reply = client.request("GET", path)
+def _listed(api: DynamicApi, path: str) -> list[Json]:
+    reply = api.call("GET", path)
     if reply.status == 401:
-        raise PermissionError("the apiserver no longer accepts the credentials")
+        raise HarnessError("the apiserver no longer accepts the credentials")
     return [each["metadata"] for each in reply.body.get("items") or ()]
-
-
-def _kinds(client: Client) -> Iterator[_Kind]:
-    groups = client.request("GET", "/apis").body.get("groups", ())
-    for root in ["/api/v1", *(f"/apis/{g['preferredVersion']['groupVersion']}" for g in groups)]:
-        for resource in client.request("GET", root).body.get("resources", ()):
-            if {"list", "delete"} <= set(resource["verbs"]):
-                yield _Kind(root, resource["name"], resource["namespaced"])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from reference_impl.scheduler.client import MERGE_PATCH, Client, Reply
 
 
 class Admin:
+    """Makes the calls of every step, with the small client for its lower cost in CPU time."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
 

@@ -1,15 +1,21 @@
 """How to reach an apiserver as its administrator."""
 
+import base64
+import re
 import ssl
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from conformance.masking import keep_secret
 from reference_impl.scheduler.client import Client
+
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]*)-----END [A-Z ]*-----\n?")
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Plain values only, so that `dataclasses.asdict` can carry one to a worker.
+    """An apiserver's address and credentials, as plain values that can be sent to a worker.
 
     `authority` and `identity` are PEM text: the certificates to trust, and a client certificate
     with its key. `authorization` is the value of that header.
@@ -22,6 +28,16 @@ class Endpoint:
     identity: str = field(default="", repr=False)
     authorization: str = field(default="", repr=False)
     verify: bool = True
+
+    def __post_init__(self) -> None:
+        scheme, _, credential = self.authorization.rpartition(" ")
+        keep_secret(credential)
+        if scheme == "Basic":
+            with suppress(ValueError):
+                keep_secret(base64.b64decode(credential).decode("latin-1").partition(":")[2])
+        for key in _PRIVATE_KEY.finditer(self.identity):
+            # The second is how a kubeconfig holds it.
+            keep_secret(key[1], base64.b64encode(key[0].encode()).decode())
 
     def ssl_context(self) -> ssl.SSLContext:
         context = ssl.create_default_context(cadata=self.authority or None)
@@ -40,5 +56,13 @@ class Endpoint:
     def headers(self) -> dict[str, str]:
         return {"Authorization": self.authorization} if self.authorization else {}
 
-    def client(self, timeout: float = 70) -> Client:
-        return Client(self.url, self.ssl_context(), self.headers(), timeout)
+    def client(self, timeout: float = 70) -> "EndpointClient":
+        return EndpointClient(self, timeout)
+
+
+class EndpointClient(Client):
+    """The small client, with the endpoint from which another kind of client can be made."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        super().__init__(endpoint.url, endpoint.ssl_context(), endpoint.headers(), timeout)
+        self.endpoint = endpoint

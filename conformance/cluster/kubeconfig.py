@@ -1,17 +1,21 @@
 """From a kubeconfig file to an Endpoint."""
 
+import base64
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 import yaml
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import InputError
+from conformance.masking import keep_secret, masked
 from conformance.processes import scratch_folder
 
 MAX_BYTES = 4 * 1024 * 1024
+_USERINFO = re.compile(r"(?P<scheme>\w+://)?(?P<userinfo>.*)@(?P<rest>.*)", re.DOTALL)
 _FIX = "check it with `kubectl config view --minify --kubeconfig FILE`"
 
 
@@ -19,17 +23,30 @@ def read_kubeconfig(path: Path) -> Endpoint:
     """The server and credentials of the file's current context."""
     document = _document(path)
     try:
-        endpoint = _resolve(document, path.absolute().parent)
+        endpoint = _without_userinfo(_resolve(document, path.absolute().parent))
         endpoint.ssl_context()
         address = urlsplit(endpoint.url)
         _ = address.port  # Raises if it is not a number.
     except Exception as error:  # On a file of the wrong shape, the loader raises any kind.
-        raise InputError(f"{path}: not a usable kubeconfig: {error}; {_FIX}") from error
+        raise InputError(f"{path}: not a usable kubeconfig: {masked(str(error))}; {_FIX}") from None
     if address.scheme not in ("http", "https") or not address.hostname:
         raise InputError(f"{path}: server: {endpoint.url!r} is not an https:// address; {_FIX}")
     if not (endpoint.authorization.isascii() and endpoint.authorization.isprintable()):
         raise InputError(f"{path}: token: it must be one line of ASCII text; {_FIX}")
     return replace(endpoint, description=f"the apiserver of {path.name}")
+
+
+def _without_userinfo(endpoint: Endpoint) -> Endpoint:
+    """Move a name and password out of the URL, which messages show. As in kubectl, a token wins."""
+    if not (parts := _USERINFO.fullmatch(endpoint.url)):
+        return endpoint
+    if any(each in parts["userinfo"] for each in "/?#"):
+        raise ValueError("server: percent-encode any / ? # in its password, and any @ in its path")
+    name, _, password = parts["userinfo"].partition(":")
+    keep_secret(password, unquote(password))
+    basic = f"Basic {base64.b64encode(unquote_to_bytes(f'{name}:{password}')).decode()}"
+    url = (parts["scheme"] or "") + parts["rest"]
+    return replace(endpoint, url=url, authorization=endpoint.authorization or basic)
 
 
 def _document(path: Path) -> dict[str, Any]:
@@ -67,13 +84,11 @@ def _resolve(document: dict[str, Any], home: Path) -> Endpoint:
             kube_config.KubeConfigLoader(
                 document, config_base_path=str(home), temp_file_path=str(scratch)
             ).load_and_set(settings)
-            # The key's name changed between releases of the client.
-            keys = settings.api_key
             return Endpoint(
                 url=settings.host,
                 authority=text(settings.ssl_ca_cert),
                 identity=text(settings.cert_file) + text(settings.key_file),
-                authorization=(keys.get("BearerToken") or keys.get("authorization") or "").strip(),
+                authorization=settings.api_key.get("BearerToken", "").strip(),
                 verify=settings.verify_ssl,
             )
         finally:

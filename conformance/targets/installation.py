@@ -38,7 +38,7 @@ def install(inventory: Inventory, target: Target) -> None:
         if not is_shared(target, each):
             continue
         wanted = fill_all(each, target.values)
-        if inventory.resource(wanted["apiVersion"], wanted["kind"])["name"] in target.scoped:
+        if inventory.resource(wanted["apiVersion"], wanted["kind"]).name in target.scoped:
             raise InputError(
                 f"{target.spec}: objects: no lane would see the {wanted['kind']} "
                 f"{wanted['metadata']['name']}, whose kind is scoped: put ${{lane}} in its name"

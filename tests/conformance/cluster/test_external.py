@@ -8,6 +8,7 @@ from conformance.cluster.backends import open_cluster
 from conformance.cluster.local import local_cluster, local_programs
 from conformance.errors import HarnessError, InputError
 from conformance.names import LANE_LABEL
+from conformance.targets.inventory import Inventory
 
 COLLECTIONS = (
     "/api/v1/namespaces",
@@ -68,6 +69,34 @@ def test_all_in_a_lanes_namespace_goes_with_it(theirs, kubeconfig_for):
         assert client.request("POST", "/api/v1/namespaces", space).ok
         assert client.request("POST", "/api/v1/namespaces/ours/pods", pod).ok
     assert contents(theirs) == before
+
+
+def test_a_targets_kinds_and_objects_go_whatever_their_finalizers(theirs, kubeconfig_for):
+    version = {"name": "v1", "served": True, "storage": True}
+    version["schema"] = {"openAPIV3Schema": {"type": "object"}}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "things.acme.example"},
+        "spec": {
+            "group": "acme.example",
+            "scope": "Namespaced",
+            "names": {"plural": "things", "kind": "Thing"},
+            "versions": [version],
+        },
+    }
+    held = {"name": "held", "finalizers": ["acme.example/hold"]}
+    before = contents(theirs)
+    with open_cluster(str(kubeconfig_for(theirs)), run="ourrun") as endpoint:
+        inventory = Inventory(endpoint.client(), {LANE_LABEL: "ourrun"})
+        inventory.add(definition, "")
+        inventory.resource("acme.example/v1", "Thing", timeout=120)
+        inventory.add({"apiVersion": "acme.example/v1", "kind": "Thing", "metadata": held}, "acme")
+        inventory.add({"apiVersion": "v1", "kind": "ConfigMap", "metadata": held}, "default")
+        assert contents(theirs) > before
+    assert contents(theirs) == before
+    definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    assert theirs.client().request("GET", definitions).body["items"] == []
 
 
 def refusal(kubeconfig):

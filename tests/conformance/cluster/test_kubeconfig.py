@@ -6,6 +6,7 @@ import trustme
 
 from conformance.cluster.kubeconfig import MAX_BYTES, read_kubeconfig
 from conformance.errors import InputError
+from conformance.masking import masked
 
 TEXT = """\
 current-context: second
@@ -58,6 +59,8 @@ def test_an_embedded_client_certificate_can_be_read_twice(file):
     for endpoint in (read_kubeconfig(file), read_kubeconfig(file)):
         assert endpoint.headers() == {}
         assert endpoint.identity.split() == (certificate + key).decode().split()
+    assert masked(key.decode()).splitlines()[1] == "***"
+    assert masked(base64.b64encode(key).decode()) == "***"
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,9 @@ def test_an_embedded_client_certificate_can_be_read_twice(file):
         (TEXT.replace("https://127.0.0.1:6443", "127.0.0.1:6443"), "not an https:// address"),
         (TEXT.replace(":6443", ":port"), "not a usable kubeconfig"),
         (TEXT.replace("s3cret", '"s3cret\\nmore"'), "token: it must be one line"),
+        (TEXT.replace("//127.0.0.1:6443", "//me:s3cret/x@127.0.0.1"), "percent-encode"),
+        (TEXT.replace("https://127.0.0.1:6443", "me:s3cret@127.0.0.1"), "not an https://"),
+        (TEXT.replace("//127.0.0.1:6443", "//me:s3cret@127.0.0.1:port"), "not a usable"),
         ("current-context: a\ncontexts: 3", "not a usable kubeconfig"),
         ("#" * (MAX_BYTES + 1), "too large"),
     ],
@@ -83,3 +89,14 @@ def test_a_bad_file_is_named_and_its_token_is_not(file, text, message):
         read_kubeconfig(file)
     assert str(raised.value).startswith(f"{file}: ")
     assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("token", ["token: s3cret", "{}"])
+def test_a_password_leaves_the_url_and_a_token_comes_before_it(file, token):
+    text = TEXT.replace("//127.0.0.1:6443", "//me:pass%2Fw@rd@127.0.0.1:6443")
+    file.write_text(text.replace("token: s3cret", token))
+    endpoint = read_kubeconfig(file)
+    basic = f"Basic {base64.b64encode(b'me:pass/w@rd').decode()}"
+    assert endpoint.url == "https://127.0.0.1:6443"
+    assert endpoint.authorization == (basic if token == "{}" else "Bearer s3cret")
+    assert masked(f"pass/w@rd pass%2Fw@rd {endpoint.authorization.split()[1]}") == "*** *** ***"
