@@ -15,10 +15,16 @@ ADMISSION_FLAG = "disable-admission-plugins=ServiceAccount,TaintNodesByCondition
 
 @dataclass(frozen=True)
 class Cluster:
-    """A running back end. `failure` says which of its processes has ended, if one has."""
+    """A running back end.
+
+    `failure` says which of its parts has failed, if one has. `abort` is for a cluster that hangs:
+    it kills the apiserver if that is ours, so that the calls which wait for it end.
+    """
 
     endpoint: Endpoint
     failure: Callable[[], str | None] = lambda: None
+    abort: Callable[[], None] = lambda: None
+    store_name: str = "the apiserver's store"
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,17 @@
 """The local back end: real etcd and kube-apiserver processes on this machine."""
 
+import errno
 import os
 import secrets
+import signal
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+import psutil
 import trustme
 
 from conformance.cluster.apiserver import (
@@ -17,16 +21,19 @@ from conformance.cluster.apiserver import (
     apiserver_flags,
     await_ready,
 )
-from conformance.cluster.binaries import fetch
+from conformance.cluster.binaries import ASSETS, assets_folder, cache_folder, fetch_published
 from conformance.cluster.endpoint import Endpoint
+from conformance.cluster.open_files import make_room_for_cluster, too_many_open_files
+from conformance.cluster.sources import Platform, apiserver_package, etcd_package
 from conformance.errors import HarnessError, InputError
 from conformance.processes import Process, scratch_folder
 
-ETCD_VERSION = "3.4.16"
 # A socket file in the cluster's private folder, since etcd has no token. etcd wants the name to
 # look like host:port, and a relative one stays within the limit on a socket's path.
 STORE_SOCKET = "unix://store:0"
 _PORT_ATTEMPTS = 3
+_LOG_LINES_SEARCHED = 200
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP)
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,26 @@ class Programs:
 
 def local_programs(version: str | None = None) -> Programs:
     """A version that is asked for is always fetched; otherwise KUBEBUILDER_ASSETS comes first."""
-    if version is None and (assets := os.environ.get("KUBEBUILDER_ASSETS")):
-        apiserver, etcd = (_asset(assets, name) for name in ("kube-apiserver", "etcd"))
-    else:
-        apiserver = fetch("kubernetes-server", version or DEFAULT_VERSION) / "kube-apiserver"
-        etcd = fetch("etcd", ETCD_VERSION) / "etcd"
+    if version is None and (assets := assets_folder()):
+        return own_programs(assets, ASSETS)
+    version, where = version or DEFAULT_VERSION, Platform.current()
+    apiserver = fetch_published(*apiserver_package(version, where)) / "kube-apiserver"
+    return _with_etcd(apiserver, fetch_published(*etcd_package(version, where)) / "etcd")
+
+
+def own_programs(folder: Path, named_by: str) -> Programs:
+    """The programs in a folder of the user's. `named_by` is the flag or variable that gave it."""
+    apiserver, etcd = folder / "kube-apiserver", folder / "etcd"
+    for path in (apiserver, etcd):
+        if not (path.is_file() and os.access(path, os.X_OK)):
+            raise InputError(
+                f"{named_by}: {folder} holds no executable {path.name}: name a folder with "
+                "etcd and kube-apiserver, or none to have them fetched"
+            )
+    return _with_etcd(apiserver, etcd)
+
+
+def _with_etcd(apiserver: Path, etcd: Path) -> Programs:
     flags = [
         "data-dir=data",
         f"listen-client-urls={STORE_SOCKET}",
@@ -54,7 +76,6 @@ def local_programs(version: str | None = None) -> Programs:
         "unsafe-no-fsync",
         "snapshot-count=5000",
         "max-wals=1",
-        "max-snapshots=1",
         "heartbeat-interval=20",
         "election-timeout=200",
         "logger=zap",
@@ -63,20 +84,11 @@ def local_programs(version: str | None = None) -> Programs:
     return Programs(apiserver, [str(etcd), *(f"--{flag}" for flag in flags)])
 
 
-def _asset(folder: str, name: str) -> Path:
-    path = Path(folder).expanduser().absolute() / name
-    if not (path.is_file() and os.access(path, os.X_OK)):
-        raise InputError(
-            f"KUBEBUILDER_ASSETS: {folder} holds no executable {name}: point it at a folder with "
-            "etcd and kube-apiserver, or unset it to have them fetched"
-        )
-    return path
-
-
 @contextmanager
 def local_cluster(programs: Programs, wanted: ApiServerSettings | None = None) -> Iterator[Cluster]:
     flags = [f"--{flag}" for flag in apiserver_flags(wanted)]
     programs = replace(programs, extra_flags=[*flags, *programs.extra_flags])
+    make_room_for_cluster()
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(scratch_folder())
@@ -84,7 +96,8 @@ def local_cluster(programs: Programs, wanted: ApiServerSettings | None = None) -
             store = stack.enter_context(_start(programs.store, folder, "store"))
             cluster = _serve(stack, programs, folder, credentials, store)
         except OSError as error:
-            raise HarnessError(f"the cluster did not start: {error}") from error
+            why = _if_damaged(Path(error.filename)) if error.errno == errno.ENOEXEC else error
+            raise HarnessError(f"the cluster did not start: {why}") from error
         description = f"kube-apiserver {cluster.endpoint.version} on {programs.store_name}"
         yield replace(cluster, endpoint=replace(cluster.endpoint, description=description))
 
@@ -99,26 +112,67 @@ def _serve(
         port = _free_port()
         command = [*_apiserver_command(programs.apiserver, port), *programs.extra_flags]
         apiserver = stack.enter_context(_start(command, folder, f"apiserver-{port}"))
-        processes = _Processes({programs.store_name: store, "kube-apiserver": apiserver})
+        servers = (
+            _Server(programs.store_name, Path(programs.store[0]), store),
+            _Server("kube-apiserver", programs.apiserver, apiserver),
+        )
         endpoint = replace(credentials, url=f"https://127.0.0.1:{port}")
         try:
-            return await_ready(Cluster(endpoint, processes.failure))
+            ready = await_ready(Cluster(endpoint, partial(_start_failure, servers)))
         except HarnessError:
             if not attempts or "address already in use" not in apiserver.log_tail():
                 raise
+        else:
+            failure = partial(_failure, servers)
+            return Cluster(ready.endpoint, failure, servers[1].kill, programs.store_name)
 
 
 @dataclass(frozen=True)
-class _Processes:
-    by_name: dict[str, Process]
+class _Server:
+    """One of the cluster's two processes."""
+
+    name: str
+    program: Path
+    process: Process
 
     def failure(self) -> str | None:
-        for name, process in self.by_name.items():
-            if (code := process.exit_code()) is not None:
-                how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-                tail = process.log_tail(8) if code >= 0 else ""
-                return f"{name} {how}" + (f". The end of its log:\n{tail}" if tail else "")
-        return None
+        code = self.process.exit_code()
+        if "too many open files" in self.process.log_tail(_LOG_LINES_SEARCHED):
+            return too_many_open_files(f"{self.name} has")
+        if code is None:
+            return None
+        if code < 0:
+            hint = f": {_if_damaged(self.program)}" if -code in _CRASHES else ""
+            return f"{self.name} was killed by signal {-code}{hint}"
+        tail = self.process.log_tail(8)
+        ended = f"{self.name} exited with code {code}"
+        return ended + (f". The end of its log:\n{tail}" if tail else "")
+
+    def is_stopped(self) -> bool:
+        with suppress(psutil.Error):
+            return psutil.Process(self.process.pid).status() == psutil.STATUS_STOPPED
+        return False
+
+    def kill(self) -> None:
+        if self.process.exit_code() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.process.pid, signal.SIGKILL)
+
+
+def _failure(servers: Sequence[_Server]) -> str | None:
+    return next(filter(None, (server.failure() for server in servers)), None)
+
+
+def _start_failure(servers: Sequence[_Server]) -> str | None:
+    """A start may be slow, so no time limit can tell early that it hangs."""
+    stopped = (f"{each.name} hangs: a signal stopped it" for each in servers if each.is_stopped())
+    return _failure(servers) or next(stopped, None)
+
+
+def _if_damaged(program: Path) -> str:
+    if program.is_relative_to(cache_folder()):
+        return f"{program} may be damaged; delete {program.parents[1]} to have it fetched again"
+    return f"{program} may be damaged, or built for another platform"
 
 
 def _start(command: Sequence[str], folder: Path, name: str) -> Process:

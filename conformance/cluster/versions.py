@@ -2,6 +2,11 @@
 
 import re
 
+from packaging.version import Version
+
+# What follows the numbers, as in 1.33.4-eks.2 or 1.34.3+k3s1, is a vendor's and has no order.
+_NUMBERS = re.compile(r"v?[0-9]{1,9}(?:\.[0-9]{1,9})*")
+
 
 def is_before(version: str, other: str) -> bool:
     """By their leading numbers. A version without any, such as `main`, is before none."""
@@ -9,6 +14,11 @@ def is_before(version: str, other: str) -> bool:
     return bool(own) and own < _numbers(other)[: len(own)]
 
 
+def minor_of(version: str) -> tuple[int, ...]:
+    """The line of releases that a version belongs to: (1, 34) for 1.34.3."""
+    return _numbers(version)[:2]
+
+
 def _numbers(version: str) -> tuple[int, ...]:
-    found = re.match(r"v?([0-9]{1,9}(?:\.[0-9]{1,9})*)", version)
-    return tuple(map(int, found[1].split("."))) if found else ()
+    found = _NUMBERS.match(version)
+    return Version(found[0]).release if found else ()

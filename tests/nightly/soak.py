@@ -1,10 +1,13 @@
 """A long run in which the apiserver keeps ending watches. Nothing may grow, slow down or fail."""
 
+import shlex
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from statistics import mean
 
+from conformance.cluster.local import local_programs
+from conformance.processes import scratch_folder
 from tests.bench.metering import Measured, measure
 
 TOLERANCE = 0.25
@@ -22,11 +25,24 @@ def figures(run: Measured, start: float, end: float) -> dict[str, float]:
     }
 
 
+def ending_watches(folder: Path) -> Path:
+    """A folder for `--cluster`, whose apiserver ends a watch that has no timeout in 20 to 40 s."""
+    programs = local_programs()
+    (folder / "etcd").symlink_to(programs.store[0])
+    script = folder / "kube-apiserver"
+    program = shlex.quote(str(programs.apiserver))
+    script.write_text(f'#!/bin/sh\nexec {program} "$@" --min-request-timeout=20\n')
+    script.chmod(0o755)
+    return folder
+
+
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("results/soak"))
     options, more = parser.parse_known_args()
-    run = measure("--budget", "40m", *more, out=options.out, env={"SCHEDCHECK_WATCH_SECONDS": "20"})
+    with scratch_folder() as folder:
+        cluster = ending_watches(folder)
+        run = measure("--budget", "40m", "--cluster", cluster, *more, out=options.out)
     early, late = figures(run, 300, 600), figures(run, 2100, 2400)
     print("| | Minutes 5 to 10 | Last 5 minutes | Change |\n|---|---|---|---|")
     changes = {name: late[name] / early[name] - 1 for name in early}

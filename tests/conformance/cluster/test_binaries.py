@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from conformance.cluster import progress
 from conformance.cluster.binaries import fetch
-from conformance.cluster.local import ETCD_VERSION
+from conformance.cluster.sources import CONDA_ETCD_VERSION as ETCD_VERSION
 from conformance.errors import HarnessError, InputError
 
 FETCH = f"from conformance.cluster.binaries import fetch; print(fetch('etcd', '{ETCD_VERSION}'))"
@@ -69,3 +70,15 @@ def test_without_a_network_the_first_run_says_so(schedcheck, tmp_path):
     assert result.returncode == 3
     assert "The first run needs the network" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_channel_that_never_answers_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "STALL_SECONDS", 2)
+    monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for name in ("HTTPS_PROXY", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{silent.getsockname()[1]}")
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.setenv(name, "")
+        with pytest.raises(HarnessError, match=r"etcd .* from conda-forge: the download hangs"):
+            fetch("etcd", ETCD_VERSION)

@@ -1,12 +1,13 @@
 import ssl
+import subprocess
+import sys
 from dataclasses import replace
 
 import psutil
 import pytest
 
-from conformance.cluster import binaries
 from conformance.cluster.apiserver import DEFAULT_VERSION, unready
-from conformance.cluster.backends import Backend, open_cluster
+from conformance.cluster.backends import open_cluster
 from conformance.cluster.local import local_cluster, local_programs
 from conformance.errors import HarnessError, InputError
 from reference_impl.scheduler.client import Client
@@ -75,15 +76,40 @@ def test_an_apiserver_that_does_not_start_shows_its_log():
     assert psutil.Process().children() == before
 
 
-def test_k3s_is_the_default_where_the_programs_are_not_built(tmp_path, monkeypatch):
-    def not_built(*_):
-        raise binaries.NotBuiltError("it has none")
-
-    monkeypatch.setattr(binaries, "_download", not_built)
-    monkeypatch.delenv("KUBEBUILDER_ASSETS", raising=False)
-    monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path))
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
-    with pytest.raises(HarnessError, match="k3s needs a Docker engine"), open_cluster():
+@pytest.mark.parametrize("keep", [1, 2_000_000], ids=["no header", "truncated"])
+def test_a_damaged_program_is_named(tmp_path, keep):
+    programs = local_programs()
+    with programs.apiserver.open("rb") as whole:
+        (tmp_path / "kube-apiserver").write_bytes(whole.read(keep))
+    (tmp_path / "kube-apiserver").chmod(0o755)
+    (tmp_path / "etcd").symlink_to(programs.store[0])
+    problem = f"{tmp_path}/kube-apiserver may be damaged"
+    with pytest.raises(HarnessError, match=problem), open_cluster(str(tmp_path)):
         pass
-    with pytest.raises(InputError, match="it has none"):
-        Backend.named("local").open("run")
+
+
+def test_an_apiserver_that_runs_out_of_files_is_named(tmp_path):
+    programs, limited = local_programs(), tmp_path / "kube-apiserver"
+    limited.write_text(f'#!/bin/sh\nulimit -n 16\nexec "{programs.apiserver}" "$@"\n')
+    limited.chmod(0o755)
+    with (
+        pytest.raises(HarnessError, match="kube-apiserver has too many open files"),
+        local_cluster(replace(programs, apiserver=limited)),
+    ):
+        pass
+
+
+def test_a_low_limit_on_files_is_raised_or_refused():
+    code = """if True:
+        from resource import RLIMIT_NOFILE, getrlimit, setrlimit
+        from conformance.cluster.backends import open_cluster
+        from conformance.cluster.open_files import make_room_for_cluster
+        setrlimit(RLIMIT_NOFILE, (160, 500))
+        make_room_for_cluster()
+        print(getrlimit(RLIMIT_NOFILE))
+        setrlimit(RLIMIT_NOFILE, (160, 160))
+        with open_cluster("local"): pass
+    """
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "(500, 500)\n"
+    assert "etcd would have too many open files (`ulimit -n` is 160)" in result.stderr
