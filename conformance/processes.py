@@ -140,6 +140,14 @@ class Process:
             with suppress(OSError):
                 pipe.close()
 
+    def failure(self, name: str) -> str | None:
+        """How it has ended, in words, or None while it runs."""
+        if (code := self.exit_code()) is None:
+            return None
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        tail = self.log_tail(8) if code >= 0 else ""
+        return f"{name} {how}" + (f". The end of its log:\n{tail}" if tail else "")
+
     def log_tail(self, lines: int = 30) -> str:
         return last_lines(self._log, lines) if self._log else ""
 

@@ -2,39 +2,40 @@
 
 This builds on testcontainers' plain container. Its K3SContainer is privileged, mounts the host's
 cgroups, publishes on every interface and waits for a log line that only a k3s agent prints.
-
-Run as a module, with a container's name, to remove that container after its run was killed.
 """
 
 import re
 import socket
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
-from docker.errors import DockerException, NotFound
-from testcontainers.core.config import testcontainers_config
+from docker.errors import APIError, NotFound
 from testcontainers.core.container import DockerContainer
-from testcontainers.core.docker_client import DockerClient
 
 from conformance.cluster.apiserver import (
     DEFAULT_VERSION,
     START_SECONDS,
+    ApiServerSettings,
     Cluster,
     apiserver_flags,
     await_ready,
 )
 from conformance.cluster.endpoint import Endpoint
+from conformance.cluster.engine import ENGINE_ERRORS, connect, owning, reason
 from conformance.cluster.kubeconfig import read_kubeconfig
 from conformance.errors import HarnessError, InputError
-from conformance.processes import last_will, scratch_folder
+from conformance.masking import masked
+from conformance.processes import scratch_folder
 
 _PORT = 6443
 _KUBECONFIG = "/etc/rancher/k3s/k3s.yaml"
 _VERSION = re.compile(r"v?(\d+\.\d+\.\d+)(?:[+-](k3s\d+))?")
-_ENGINE_ERRORS = (DockerException, OSError)
+_DATA = "/var/lib/rancher/k3s"
+_RESERVE_KIB = 64 << 10
+_DISK_SECONDS = 5
 _APISERVER_ALONE = (
     "--disable-agent",
     "--disable-scheduler",
@@ -45,6 +46,8 @@ _APISERVER_ALONE = (
     "--disable-network-policy",
     "--disable=coredns,servicelb,traefik,local-storage,metrics-server",
     "--egress-selector-mode=disabled",
+    # Otherwise it looks for a network plugin's programs, even without an agent.
+    "--flannel-backend=none",
 )
 
 
@@ -55,63 +58,97 @@ def image(version: str | None) -> str:
     return f"rancher/k3s:v{match[1]}-{match[2] or 'k3s1'}"
 
 
+def server_arguments(wanted: ApiServerSettings | None) -> list[str]:
+    passed_on = [f"--kube-apiserver-arg={flag}" for flag in apiserver_flags(wanted)]
+    return ["server", *_APISERVER_ALONE, *passed_on]
+
+
+def await_kubeconfig(fetch: Callable[[], Path], failure: Callable[[], str | None]) -> Endpoint:
+    """The administrator's credentials, from the file that k3s writes as it starts."""
+    deadline = time.monotonic() + START_SECONDS
+    while time.monotonic() < deadline:
+        if failed := failure():
+            raise HarnessError(f"the cluster did not start: {failed}")
+        # At first the file is missing, and then for a moment it is incomplete.
+        with suppress(NotFound, InputError):
+            return read_kubeconfig(fetch())
+        time.sleep(0.25)
+    raise HarnessError(f"the cluster did not start: k3s wrote no kubeconfig in {START_SECONDS} s")
+
+
 @contextmanager
-def k3s_cluster(version: str | None, run: str) -> Iterator[Cluster]:
-    name = f"schedcheck-{run}"
-    container = _define(image(version), name)
+def k3s_cluster(
+    version: str | None, run: str, wanted: ApiServerSettings | None = None
+) -> Iterator[Cluster]:
+    name = image(version or (wanted.version if wanted else None))
+    connect("k3s", "use --cluster local").client.close()
     with ExitStack() as stack:
-        stack.enter_context(last_will(__name__, name))
-        stack.callback(_remove, name)
+        labels = stack.enter_context(owning(run))
         try:
+            container = DockerContainer(name, name=f"schedcheck-{run}", labels=labels)
+            stack.callback(container.get_docker_client().client.close)
+            container.with_command(server_arguments(wanted))
+            container.with_tmpfs_mount("/run").with_tmpfs_mount("/var/run")
+            # with_bind_ports takes no address, but docker-py, which gets this mapping, does.
+            container.ports[f"{_PORT}/tcp"] = ("127.0.0.1", None)  # type: ignore[assignment]
             container.start()
-            endpoint = replace(_credentials(container), url=_address(container))
+            health = _Health(container)
+            endpoint = replace(_credentials(container, health), url=_address(container))
         except NotFound as error:
             raise InputError(
-                f"--cluster k3s: cannot find the image {container.image}: {error.explanation}; "
+                f"--cluster k3s: cannot find the image {name}: {reason(error)}; "
                 "name a released version"
             ) from error
-        except _ENGINE_ERRORS as error:
-            raise HarnessError(f"k3s did not start: {error}") from error
+        except ENGINE_ERRORS as error:
+            raise HarnessError(f"k3s did not start: {reason(error)}") from error
         endpoint = replace(endpoint, description=f"k3s ({container.image})")
-        yield await_ready(Cluster(endpoint, lambda: _failure(container)))
+        yield await_ready(Cluster(endpoint, health.failure))
 
 
-def _define(image: str, name: str) -> DockerContainer:
-    # Ryuk, which removes containers after a crash, takes orders on every interface.
-    testcontainers_config.ryuk_disabled = True
-    try:
-        container = DockerContainer(image, name=name)
-        container.get_docker_client().client.ping()
-    except _ENGINE_ERRORS as error:
-        raise HarnessError(
-            f"k3s needs a Docker engine, and none answers ({error}). "
-            "Start Docker or set DOCKER_HOST, or use --cluster local."
-        ) from error
-    if (host := container.get_docker_client().host()) not in ("localhost", "127.0.0.1", "::1"):
-        raise HarnessError(
-            f"the Docker engine is on {host}, but k3s is published on loopback only. "
-            "Use an engine on this machine, or --cluster local."
-        )
-    passed_on = [f"--kube-apiserver-arg={flag}" for flag in apiserver_flags()]
-    container.with_command(["server", *_APISERVER_ALONE, *passed_on])
-    container.with_tmpfs_mount("/run").with_tmpfs_mount("/var/run")
-    # with_bind_ports takes no address, but docker-py, which gets this mapping, does.
-    container.ports[f"{_PORT}/tcp"] = ("127.0.0.1", None)  # type: ignore[assignment]
-    return container
+class _Health:
+    """Watches the container, and the engine's disk, where kine's database grows.
+
+    kine ignores the apiserver's compaction, and compacts by a slower clock of its own.
+    """
+
+    def __init__(self, container: DockerContainer) -> None:
+        self._running = container.get_wrapped_container()
+        self._next_look = 0.0
+        self._full = False
+
+    def failure(self) -> str | None:
+        running = self._running
+        try:
+            running.reload()
+            if running.status not in ("exited", "dead"):
+                return self._full_disk()
+            log = masked(running.logs(tail=8).decode(errors="replace").rstrip())
+        except ENGINE_ERRORS as error:
+            return f"the k3s container is out of reach: {reason(error)}"
+        code = running.attrs["State"]["ExitCode"]
+        return f"k3s exited with code {code}. The end of its log:\n{log}"
+
+    def _full_disk(self) -> str | None:
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + _DISK_SECONDS
+            # The engine refuses if the container has just ended, which the next call tells.
+            with suppress(APIError):
+                _, table = self._running.exec_run(["df", "-Pk", _DATA])
+                free = re.search(rb"(\d+) +\d+%", table) if isinstance(table, bytes) else None
+                self._full = free is not None and int(free[1]) < _RESERVE_KIB
+        if not self._full:
+            return None
+        return "the Docker engine's disk, which holds k3s's database, is full: make room there"
 
 
-def _credentials(container: DockerContainer) -> Endpoint:
-    deadline = time.monotonic() + START_SECONDS
+def _credentials(container: DockerContainer, health: _Health) -> Endpoint:
     with scratch_folder() as folder:
-        while time.monotonic() < deadline:
-            if failure := _failure(container):
-                raise HarnessError(f"the cluster did not start: {failure}")
-            # At first the file is missing, and then for a moment it is incomplete.
-            with suppress(NotFound, InputError):
-                container.copy_from_container(_KUBECONFIG, folder / "k3s.yaml")
-                return read_kubeconfig(folder / "k3s.yaml")
-            time.sleep(0.5)
-    raise HarnessError(f"the cluster did not start: k3s wrote no kubeconfig in {START_SECONDS} s")
+
+        def fetch() -> Path:
+            container.copy_from_container(_KUBECONFIG, folder / "k3s.yaml")
+            return folder / "k3s.yaml"
+
+        return await_kubeconfig(fetch, health.failure)
 
 
 def _address(container: DockerContainer) -> str:
@@ -124,24 +161,3 @@ def _address(container: DockerContainer) -> str:
         # We are in a container ourselves, so the engine's loopback is not ours.
         return f"https://{engine.bridge_ip(id)}:{_PORT}"
     return f"https://127.0.0.1:{port}"
-
-
-def _failure(container: DockerContainer) -> str | None:
-    running = container.get_wrapped_container()
-    try:
-        running.reload()
-        if running.status not in ("exited", "dead"):
-            return None
-        log = running.logs(tail=8).decode(errors="replace").rstrip()
-    except _ENGINE_ERRORS as error:
-        return f"the k3s container is out of reach: {error}"
-    return f"k3s exited with code {running.attrs['State']['ExitCode']}. The end of its log:\n{log}"
-
-
-def _remove(name: str) -> None:
-    with suppress(*_ENGINE_ERRORS), DockerClient().client.api as engine:
-        engine.remove_container(name, force=True, v=True)
-
-
-if __name__ == "__main__":
-    _remove(sys.argv[1])

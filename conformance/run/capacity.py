@@ -19,8 +19,15 @@ _CLUSTER_BYTES = 800 * _MIB
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-def default_workers(*, component_only: bool, own_apiserver: bool) -> int:
-    return lanes_for(_cores(), _memory(), component_only, own_apiserver)
+def default_workers(*, component_only: bool, own_apiserver: bool, in_engine: bool = False) -> int:
+    """`in_engine` says that the apiserver or the subject runs in containers."""
+    cores, memory = _cores(), _memory()
+    if in_engine:
+        from conformance.cluster import engine
+
+        if size := engine.size():
+            cores, memory = min(cores, size[0]), min(memory, size[1])
+    return lanes_for(cores, memory, component_only, own_apiserver)
 
 
 def lanes_for(cores: float, memory: int, component_only: bool, own_apiserver: bool) -> int:

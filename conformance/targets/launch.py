@@ -20,11 +20,13 @@ _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH")
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start one process."""
+    """How to start one process. `files` and `kubeconfigs` are what it has been given to read."""
 
     argv: tuple[str, ...]
     env: Mapping[str, str]
     cwd: Path
+    files: tuple[Path, ...] = ()
+    kubeconfigs: tuple[Path, ...] = ()
 
 
 def launch(
@@ -45,25 +47,33 @@ def launch(
         return values.keys() >= set(used(text))
 
     folder.mkdir(parents=True, exist_ok=True)
+    files = []
     for name, file in target.files.items():
         if file.text is not None and known(file.text):
             (folder / name).write_text(fill(file.text, values), "utf-8", "surrogateescape")
+            files.append(folder / name)
     if kubeconfig:
         values["kubeconfig"] = str(kubeconfig)
     passed_on = _inherited(target.inherit_env)
     keep_secret(*passed_on.values())
     written = {**target.env, **program.env}
+    here = not _is_in_image(target, program)
+
+    def filled(text: str) -> str:
+        return fill(_at_home(text) if here else text, values)
+
     env = {
-        **_inherited(_INHERITED),
+        **({**_inherited(_INHERITED), "PYTHONUSERBASE": site.getuserbase()} if here else {}),
         "HOME": str(folder),
         "TMPDIR": str(folder),
-        "PYTHONUSERBASE": site.getuserbase(),
         **passed_on,
         **({"KUBECONFIG": values["kubeconfig"]} if lane else {}),
-        **{name: fill(_at_home(text), values) for name, text in written.items() if known(text)},
+        **{name: filled(text) for name, text in written.items() if known(text)},
     }
-    first, *rest = (fill(_at_home(word), values) for word in program.command)
-    return Launch((_executable(target, first), *rest), env, target.home)
+    first, *rest = map(filled, program.command)
+    argv = (_executable(target, first) if here else first, *rest)
+    kubeconfigs = (Path(lane["kubeconfig"]), Path(values["kubeconfig"])) if lane else ()
+    return Launch(argv, env, target.home, tuple(files), kubeconfigs)
 
 
 def programs(target: Target) -> list[Program]:
@@ -72,10 +82,22 @@ def programs(target: Target) -> list[Program]:
 
 
 def check_programs(target: Target) -> None:
-    """Raise an InputError for a program that is not there."""
+    """Raise an InputError for a program that is not there. An image is not looked into."""
     for program in (*programs(target), *([target.adapter] if target.adapter else ())):
-        if target.values.keys() >= set(used(program.command[0])):
-            _executable(target, fill(program.command[0], target.values))
+        variables = set(used(program.command[0]))
+        if not _is_in_image(target, program):
+            if target.values.keys() >= variables:
+                _executable(target, fill(_at_home(program.command[0]), target.values))
+        elif variables & {"package", "python", "here"}:
+            raise InputError(
+                f"{target.spec}: command: {program.command[0]} is on this machine, but the "
+                f"command runs in {target.image}: give the program's path inside the image"
+            )
+
+
+def _is_in_image(target: Target, program: Program) -> bool:
+    """An adapter always runs on this machine."""
+    return bool(target.image) and program is not target.adapter
 
 
 def _inherited(names: tuple[str, ...]) -> dict[str, str]:

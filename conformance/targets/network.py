@@ -6,15 +6,15 @@ from pathlib import Path
 from conformance.errors import HarnessError
 from conformance.processes import Process
 
-_TUNNEL = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tunnel.py")))
+TUNNEL = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tunnel.py")))
 
 
 class Network:
-    """It has only a loopback interface, on which `port` leads to the same port outside."""
+    """A namespace with only a loopback interface, on which `port` leads to that port outside."""
 
     def __init__(self, port: int, folder: Path) -> None:
         self._tunnel = Process(
-            (*_TUNNEL, "open", str(port)), log=folder / "tunnel.log", env={}, cwd=folder, pipes=True
+            (*TUNNEL, "open", str(port)), log=folder / "tunnel.log", env={}, cwd=folder, pipes=True
         )
         said = self._tunnel.stdout.readline().decode().strip()
         if not said.isdigit():
@@ -29,7 +29,7 @@ class Network:
 
     def inside(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         """The command that runs `argv` in the namespace, or fails without running it."""
-        return (*_TUNNEL, "enter", self._holder, *argv)
+        return (*TUNNEL, "enter", self._holder, *argv)
 
     def close(self) -> None:
         self._tunnel.stop()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from conformance.errors import HarnessError, SubjectError
 from conformance.processes import Process
@@ -18,6 +19,10 @@ from conformance.targets.network import Network
 from conformance.targets.variables import fill_all
 from reference_impl.objects import Json
 from reference_impl.scheduler.client import Client
+
+if TYPE_CHECKING:
+    from conformance.targets.container import Container
+    from conformance.targets.image import ImageRunner
 
 _MAIN = "subject"
 
@@ -58,7 +63,8 @@ class Subject:
         self._uids: dict[tuple[str, str], str] = {}
         self._serial = count(1)
         self._network: Network | None = None
-        self._processes: list[Process] = []
+        self._image: ImageRunner | None = None
+        self._processes: list[Process | Container] = []
         self._logs = Logs(site.folder)
 
     def prepare(self) -> None:
@@ -70,6 +76,12 @@ class Subject:
                 self._uids[_identity(stored)] = stored["metadata"]["uid"]
         if self.target.isolate_network and not self._network:
             self._network = Network(self._site.proxy_port, self._site.folder)
+        if self.target.image and not self._image:
+            # testcontainers is slow to import, and most targets do without it.
+            from conformance.targets.image import ImageRunner
+
+            site = self._site
+            self._image = ImageRunner(self.target, site.proxy_port, site.folder, self._folder)
 
     def start(self, limits: Mapping[str, str] = {}) -> None:
         """Start fresh processes. `limits` are the variables of an evictor."""
@@ -77,12 +89,7 @@ class Subject:
         self._processes = []
         self._logs.restart()
         for how in self._launches(limits):
-            log = self._logs.add(Path(how.argv[0]).name)
-            argv = self._isolated(how.argv) if self.target.isolate_network else how.argv
-            try:
-                self._processes.append(Process(argv, log=log, env=how.env, cwd=how.cwd))
-            except OSError as error:
-                raise SubjectError(f"{how.argv[0]} cannot be started: {error.strerror}") from error
+            self._processes.append(self._run(how, self._logs.add(Path(how.argv[0]).name)))
 
     def stop(self) -> None:
         for process in reversed(self._processes):
@@ -151,10 +158,13 @@ class Subject:
         self._companions.clear()
 
     def close(self) -> None:
-        self.stop()
+        with suppress(HarnessError):
+            self.stop()
         if self._network:
             self._network.close()
-            self._network = None
+        if self._image:
+            self._image.close()
+        self._network = self._image = None
         with suppress(HarnessError):
             self.clear()
             self._objects.clear()
@@ -172,6 +182,16 @@ class Subject:
             launch(self.target, program, self._folder, lane, kubeconfigs[name])
             for name, program in named.items()
         ]
+
+    def _run(self, how: Launch, log: Path) -> "Process | Container":
+        if self.target.image:
+            assert self._image, "prepare() comes before start()"
+            return self._image.start(how, log)
+        argv = self._isolated(how.argv) if self.target.isolate_network else how.argv
+        try:
+            return Process(argv, log=log, env=how.env, cwd=how.cwd)
+        except OSError as error:
+            raise SubjectError(f"{how.argv[0]} cannot be started: {error.strerror}") from error
 
     def _isolated(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         assert self._network, "prepare() comes before start()"

@@ -1,8 +1,14 @@
-"""The program behind `Network`. It uses only the standard library, so that it starts quickly.
+"""The program that leads a port in a subject's network namespace to the same port outside.
+
+It uses only the standard library, so that it starts quickly and can run in an empty image.
 
 `open PORT` forks a holder, which makes the namespace, listens in it, and hands the listening
 socket out. The parent stays outside, prints the holder's process id, and relays each connection.
 `enter PID COMMAND...` joins the holder's namespace and becomes the command.
+
+Where a container engine makes the namespace, the two halves are started apart, and meet at a socket
+file in their working folder: `receive PORT` outside, and then `hand PORT` as the holder. The first
+prints a line when it is ready for the holder, and another when the tunnel is open.
 """
 
 import ctypes
@@ -19,6 +25,7 @@ from pathlib import Path
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
 _LOOPBACK = "127.0.0.1"
+SOCKET = "tunnel.sock"
 
 
 def open_tunnel(port: int) -> None:
@@ -32,9 +39,28 @@ def open_tunnel(port: int) -> None:
     problem, sockets, _, _ = socket.recv_fds(outside, 1024, 1)
     print(holder if sockets else problem.decode(), flush=True)
     if sockets:
-        listener = socket.socket(fileno=sockets[0])
-        while True:
-            threading.Thread(target=_relay, args=(listener.accept()[0], port), daemon=True).start()
+        _serve(sockets[0], port)
+
+
+def receive(port: int) -> None:
+    with socket.socket(socket.AF_UNIX) as meeting:
+        Path(SOCKET).unlink(missing_ok=True)
+        meeting.bind(SOCKET)
+        # The engine may run the holder as any user. The folder is private.
+        os.chmod(SOCKET, 0o666)
+        meeting.listen()
+        print("ready", flush=True)
+        holder, _ = meeting.accept()
+    _, (listener,), _, _ = socket.recv_fds(holder, 1024, 1)
+    print("open", flush=True)
+    _serve(listener, port)
+
+
+def hand(port: int) -> None:
+    with socket.socket(socket.AF_UNIX) as outside:
+        outside.connect(SOCKET)
+        _send_listener(outside, port)
+        outside.recv(1)
 
 
 def enter(holder: str, argv: list[str]) -> None:
@@ -56,12 +82,16 @@ def _hold(parent: socket.socket, port: int) -> None:
         _unshare()
         with socket.socket() as any_socket:
             fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-        with socket.create_server((_LOOPBACK, port)) as listener:
-            socket.send_fds(parent, [b"ok"], [listener.fileno()])
+        _send_listener(parent, port)
     except (OSError, AttributeError) as error:
         parent.sendall(str(error).encode())
         return
     parent.recv(1)
+
+
+def _send_listener(outside: socket.socket, port: int) -> None:
+    with socket.create_server((_LOOPBACK, port)) as listener:
+        socket.send_fds(outside, [b"ok"], [listener.fileno()])
 
 
 def _unshare() -> None:
@@ -84,6 +114,12 @@ def _libc(function: str, *arguments: int) -> None:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
 
 
+def _serve(descriptor: int, port: int) -> None:
+    listener = socket.socket(fileno=descriptor)
+    while True:
+        threading.Thread(target=_relay, args=(listener.accept()[0], port), daemon=True).start()
+
+
 def _relay(subject: socket.socket, port: int) -> None:
     with subject, suppress(OSError), socket.create_connection((_LOOPBACK, port)) as proxy:
         back = threading.Thread(target=_copy, args=(proxy, subject), daemon=True)
@@ -102,7 +138,7 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "open":
-        open_tunnel(int(sys.argv[2]))
-    else:
+    if sys.argv[1] == "enter":
         enter(sys.argv[2], sys.argv[3:])
+    else:
+        {"open": open_tunnel, "receive": receive, "hand": hand}[sys.argv[1]](int(sys.argv[2]))
