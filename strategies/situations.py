@@ -1,70 +1,128 @@
-"""Names for the situations that a search should reach. Causes are spelt with the same words."""
+"""Names for changes, and for the wake-ups that they cause. Causes are spelt with the same words."""
 
-from collections.abc import Container, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
-from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.constraints.constraint import ARRIVAL, DEPARTURE, ITSELF, Blocker
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Node, Pod, World
 from reference_impl.preemption import PREEMPTION
+from strategies.features import Feature
 from strategies.steps import OWN, Change, PlacePod, Release, Step
 
 WITHDRAWN = "nomination-withdrawn"
+NOMINEES = "nominees"
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    """A kind of change that a step can make to a pod or a node.
+
+    `whose` and `field` are as in `Constraint.reads`. `differs` tells it from the object before and
+    after, either of which may be None. One that is for `assumed` pods happens to no others.
+    """
+
+    name: str
+    whose: str
+    field: str
+    differs: Callable[[Any, Any], object]
+    feature: Feature | None = None
+    assumed: bool = False
+
+
+def _in(read: Callable[[Any], object]) -> Callable[[Any, Any], object]:
+    return lambda old, new: old and new and read(old) != read(new)
+
+
+_LABELS = _in(lambda each: each.labels)
+_REQUESTS = _in(lambda pod: pod.spec.containers)
+_NODE = _in(lambda pod: pod.node)
+_RESIZE, _HELD = Feature.IN_PLACE_RESIZE, Feature.WORKS_WHILE_HELD
+
+# Of several differences, the first names the change.
+FIELD_CHANGES = (
+    FieldChange("gate-lifted", ITSELF, "gates", _in(lambda pod: pod.spec.gates)),
+    FieldChange("own-requests-changed", ITSELF, "requests", _REQUESTS, _RESIZE),
+    FieldChange("own-labels-changed", ITSELF, "labels", _LABELS),
+    FieldChange(
+        "own-tolerations-changed", ITSELF, "tolerations", _in(lambda pod: pod.spec.tolerations)
+    ),
+    FieldChange("nominee-deleted", NOMINEES, DEPARTURE, lambda _, new: not new or new.terminating),
+    FieldChange("nominee-bound", NOMINEES, DEPARTURE, _NODE),
+    FieldChange(WITHDRAWN, NOMINEES, DEPARTURE, _in(lambda pod: pod.nominated)),
+    FieldChange("nominee-resized", NOMINEES, "requests", _REQUESTS, _RESIZE),
+    FieldChange("nominee-relabelled", NOMINEES, "labels", _LABELS),
+    FieldChange("pod-deleted", "pods", DEPARTURE, lambda old, new: not new),
+    FieldChange("pod-bound", "pods", ARRIVAL, lambda old, new: not (old and old.node)),
+    FieldChange("bind-failed", "pods", DEPARTURE, lambda old, new: not new.node, _HELD, True),
+    FieldChange("pod-bound-elsewhere", "pods", DEPARTURE, _NODE, _HELD, True),
+    FieldChange("pod-finished", "pods", DEPARTURE, lambda old, new: new.finished),
+    FieldChange("pod-terminating", "pods", "terminating", _in(lambda pod: pod.terminating)),
+    FieldChange("pod-relabelled", "pods", "labels", _LABELS),
+    FieldChange("pod-resized", "pods", "requests", _REQUESTS, _RESIZE),
+    FieldChange("node-added", "nodes", ARRIVAL, lambda old, new: new and not old),
+    FieldChange("node-deleted", "nodes", DEPARTURE, lambda old, new: not new),
+    FieldChange("node-relabelled", "nodes", "labels", _LABELS),
+    FieldChange("taints-changed", "nodes", "taints", _in(lambda node: node.taints)),
+    FieldChange("cordon-changed", "nodes", "cordoned", _in(lambda node: node.cordoned)),
+    FieldChange("node-resized", "nodes", "allocatable", _in(lambda node: node.allocatable)),
+)
+
+
+def _named(whose: str, old: object, new: object) -> str | None:
+    found = (each for each in FIELD_CHANGES if each.whose == whose and each.differs(old, new))
+    return next((each.name for each in found), None)
 
 
 def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
     """What happened to a pod; `own` if it is the one whose blockage is in question."""
     if own and old and new:
-        if old.spec.gates != new.spec.gates:
-            return "gate-lifted"
-        if old.spec.containers != new.spec.containers:
-            return "own-requests-changed"
-        return "own-labels-changed" if old.labels != new.labels else "own-tolerations-changed"
-    if old and old.nominated and old.node is None:
-        if new is None or new.terminating:
-            return "nominee-deleted"
-        if new.node or new.nominated != old.nominated:
-            return "nominee-bound" if new.node else WITHDRAWN
-        if old.spec.containers != new.spec.containers:
-            return "nominee-resized"
-        if old.labels != new.labels:
-            return "nominee-relabelled"
-    if new is None:
-        return "pod-deleted"
-    if old is None or old.node is None:
-        return "pod-bound" if new.node else "pending-pod-changed"
-    differences = {
-        "bind-failed": new.node is None,
-        "pod-bound-elsewhere": new.node != old.node,
-        "pod-finished": new.finished,
-        "pod-terminating": new.terminating != old.terminating,
-        "pod-relabelled": new.labels != old.labels,
-        "pod-resized": new.spec.containers != old.spec.containers,
-    }
-    return next((name for name, differs in differences.items() if differs), "pod-updated")
+        return _named(ITSELF, old, new) or "pod-updated"
+    if old and old.nominated and not old.node and (name := _named(NOMINEES, old, new)):
+        return name
+    if new and not new.node and not (old and old.node):
+        return "pending-pod-changed"
+    return _named("pods", old, new) or "pod-updated"
 
 
 def node_change(old: Node | None, new: Node | None) -> str:
-    if old is None or new is None:
-        return "node-added" if new else "node-deleted"
-    differences = {
-        "node-relabelled": old.labels != new.labels,
-        "taints-changed": old.taints != new.taints,
-        "cordon-changed": old.cordoned != new.cordoned,
-        "node-resized": old.allocatable != new.allocatable,
-    }
-    return next((name for name, differs in differences.items() if differs), "node-updated")
+    return _named("nodes", old, new) or "node-updated"
 
 
-def change(before: World, after: World, own: str | None = None) -> str:
-    """The name of the one change that a step makes."""
-    for node in (*before.nodes, *after.nodes):
-        if before.node(node.name) is not after.node(node.name):
-            return node_change(before.node(node.name), after.node(node.name))
-    for pod in (*before.pods, *after.pods):
-        if before.pod(pod.name) is not after.pod(pod.name):
-            return pod_change(before.pod(pod.name), after.pod(pod.name), pod.name == own)
-    return "budget-changed"
+def field_change(kind: type, field: str) -> str:
+    """The name of a change to one field of an object that is neither a pod nor a node."""
+    verbs = {ARRIVAL: "added", DEPARTURE: "deleted", "labels": "relabelled"}
+    return f"{kind.__name__.lower()}-{verbs.get(field, f'{field}-changed')}".replace("_", "-")
+
+
+def object_change(old: Any, new: Any, own: bool = False) -> str:
+    """What happened to an object of any kind. One of the two may be None."""
+    kind = type(old or new)
+    if kind is Pod:
+        return pod_change(old, new, own)
+    if kind is Node:
+        return node_change(old, new)
+    if not (old and new):
+        return field_change(kind, ARRIVAL if new else DEPARTURE)
+    names = (each.name for each in fields(kind) if each.name != "uid")
+    differing = (name for name in names if getattr(old, name) != getattr(new, name))
+    updated = f"{kind.__name__.lower()}-updated"
+    return next((field_change(kind, name) for name in differing), updated)
+
+
+def change(before: World, after: World, own: str | None = None) -> str | None:
+    """The name of the one change that a step makes, or None if it makes none."""
+    olds, news = _objects(before), _objects(after)
+    for key in {**olds, **news}:
+        if olds.get(key) is not news.get(key):
+            return object_change(olds.get(key), news.get(key), key[1] == own)
+    return None
+
+
+def _objects(world: World) -> dict[tuple[type, str], object]:
+    every: tuple[Any, ...] = (*world.nodes, *world.pods, *world.others)
+    return {(type(each), each.name): each for each in every}
 
 
 def blocked(world: World) -> list[Pod]:
@@ -80,6 +138,8 @@ def blocked(world: World) -> list[Pod]:
 
 
 class Unblocking(NamedTuple):
+    """A wake-up cell: a blocker, and the name of a change that lifts it."""
+
     blocker: Blocker
     change: str
 
@@ -90,7 +150,7 @@ def outcome(step: Step, world: World, assumed: Container[str]) -> World | None:
         pod = world.pod(step.pod or "")
         if isinstance(step, PlacePod):
             return world.with_pods([pod.on(step.node)]) if pod else None
-        fails = step.write == "bind" and step.outcome in ("fail", "throttle")
+        fails = step.write == "bind" and step.outcome in ("refuse", "fail", "throttle")
         return world.with_pods([pod.on(None)]) if pod and fails else None
     return step.applied(world) if isinstance(step, Change) else None
 
@@ -100,11 +160,12 @@ def unblockings(pod: Pod, before: World, after: World) -> Iterator[Unblocking]:
     freed = after.pod(pod.name)
     if freed is None or not freed.waiting:
         return
-    name, node = change(before, after, pod.name), _first_fit(freed, after)
-    if node is None and (void := _hopeless(after)) and not _hopeless(before):
+    if node := _first_fit(freed, after):
+        name = change(before, after, pod.name)
+    elif (void := _hopeless(after)) and not _hopeless(before):
         withdrawn = after.with_pods(replace(each, nominated=None) for each in void)
         name, node = WITHDRAWN, _first_fit(freed, withdrawn)
-    if node is None:
+    if node is None or name is None:
         return
     known = before.node(node.name)
     blockers = {

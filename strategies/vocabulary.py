@@ -1,4 +1,52 @@
-"""The values that generated objects share with the harness's own probes and fixtures."""
+"""The names and values that generated objects are made of. They are few, so that things collide."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reference_impl.constraints.rule import RULE_IN_FORCE, Rule
+from reference_impl.objects import ZONE
+from strategies.features import Feature, Features
 
 GPU = "example.com/gpu"
 PRIORITIES = (-10, 0, 10, 100, 1_000_000_000)
+NODE_NAMES = ("n1", "n2", "n3", "n4")
+LabelValues = Mapping[str, Sequence[str]]
+POD_LABELS: LabelValues = {"app": ("a", "b"), "tier": ("x", "y")}
+NODE_LABELS: LabelValues = {
+    ZONE: ("a", "b", "c"),
+    "disk": ("ssd", "hdd", ""),
+    "rank": ("1", "2", "3", "x"),
+}
+
+
+@dataclass(frozen=True)
+class OwnResource:
+    """A vendor's countable resource. With a `capacity`, every node always has exactly that."""
+
+    key: str
+    capacity: int | None = None
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What one example may generate: features, and the vendor's own resources and rule."""
+
+    features: Features = frozenset(Feature)
+    resources: tuple[OwnResource, ...] = ()
+    rule: Rule | None = field(default_factory=RULE_IN_FORCE.get)
+
+    def allows(self, feature: str | None) -> bool:
+        return feature is None or Feature(feature) in self.features
+
+    @cached_property
+    def own_keys(self) -> tuple[str, ...]:
+        return tuple(each.key for each in self.resources)
+
+    @cached_property
+    def pod_labels(self) -> LabelValues:
+        return {**POD_LABELS, **(self.rule.pod_labels if self.rule else {})}
+
+    @cached_property
+    def node_labels(self) -> LabelValues:
+        return {**NODE_LABELS, **(self.rule.node_labels if self.rule else {})}

@@ -1,0 +1,1 @@
+"""The machines: Hypothesis rules that make steps, and what their examples covered."""

@@ -1,19 +1,23 @@
 """What every machine is made of: a driver that runs steps, and Hypothesis rules that make them."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol, cast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
+from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine
 
 from conformance.drivers.driver import Driver, Setting
 from conformance.history import History
 from reports.model import Level
-from strategies.dice import Dice
-from strategies.features import Features
+from strategies import outlines
+from strategies.features import Feature, Features
+from strategies.rng import Rng, Seen
+from strategies.step_factory import StepFactory
 from strategies.steps import Step
-from strategies.steps.trace import AnyStep
+from strategies.vocabulary import OwnResource, Vocabulary
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,61 +25,83 @@ class Coverage:
     """What happened in one example: its actions, and each (table, row, column) that it reached.
 
     `reachable` are the cells that the search should fill, and that are shown even while empty.
+    `features` are the declared features that it really used.
     """
 
     actions: set[str] = field(default_factory=set)
     situations: list[tuple[str, str, str]] = field(default_factory=list)
     reachable: Sequence[tuple[str, str, str]] = ()
+    features: set[Feature] = field(default_factory=set)
 
 
 class Example(Protocol):
     """The search's side of one example. Past the time budget it takes no steps."""
 
     driver: Any
-    features: Features
-    seen: Counter[Hashable]
+    vocabulary: Vocabulary
+    seen: Seen
 
-    def dice(self, seed: int) -> Dice: ...
+    def rng(self, seed: int) -> Rng: ...
 
-    @property
-    def live(self) -> bool: ...
-
-    def take(self, step: AnyStep) -> None: ...
+    def play(self, steps: Iterable[Step]) -> None:
+        """Run each step before the next is made."""
 
     def close(self) -> None: ...
 
 
-class EpisodeMachine(RuleBasedStateMachine):
-    """Rules draw the outline of an episode, and `play` it. Findings are recorded, never raised."""
+class Rules(RuleBasedStateMachine):
+    """The rules of one machine, which play steps in an example. They judge nothing."""
+
+    factory: StepFactory
 
     def __init__(self, example: Example) -> None:
         super().__init__()
         self.example = example
+        self.play = example.play
 
-    def play(self, episode: Iterable[Step]) -> None:
-        """Run each step before the next is made. `episode` should therefore be lazy."""
-        steps = iter(episode)
-        while self.example.live and (step := next(steps, None)):
-            self.example.take(cast(AnyStep, step))
+    def aim(self, seed: int, vocabulary: Vocabulary) -> None:
+        """Prepare for scenarios, whose steps depend on what the subject has done."""
+        example = self.example
+        self.factory = StepFactory(example.rng(seed), vocabulary, example.driver, example.seen)
 
     def teardown(self) -> None:
         self.example.close()
 
 
+def _narrowed(rules: Rules) -> st.SearchStrategy[Vocabulary]:
+    whole = rules.example.vocabulary
+    return outlines.feature_subsets(whole.features).map(lambda some: replace(whole, features=some))
+
+
+# The same throughout an example, with some of the target's features left out.
+vocabularies = st.shared(st.runner().flatmap(_narrowed), key="vocabulary")
+
+
+def within(strategy: Callable[[Vocabulary], st.SearchStrategy[T]]) -> st.SearchStrategy[T]:
+    """A strategy, held to the example's vocabulary."""
+    return vocabularies.flatmap(strategy)
+
+
 @dataclass(frozen=True)
 class Machine:
-    """`rules` is run for `episodes` rules an example, not counting `@initialize`.
+    """One way to test a subject: rules that make steps, and a driver that takes them.
 
-    `driver` starts the subject, and raises SubjectError unless it does one plain job. `weight` is
-    the machine's share of a run's time, and `needs` are the features without which it can judge
-    nothing.
+    An example runs `length` rules, counting each `@initialize`. `driver` starts the subject, and
+    raises SubjectError unless it does one plain job. `weight` is the machine's share of a run's
+    time, `needs` are the features without which it can judge nothing, and `resources` are the
+    target's own.
     """
 
     name: str
     level: Level
     driver: Callable[[Setting], Driver]
-    rules: Callable[[Example], EpisodeMachine]
-    episodes: int
-    survey: Callable[[History], Coverage] = lambda history: Coverage()
+    rules: Callable[[Example], Rules]
+    length: int
+    coverage: Callable[[History], Coverage]
     weight: float = 1.0
     needs: Features = frozenset()
+    resources: tuple[OwnResource, ...] = ()
+
+    def survey(self, history: History) -> Coverage:
+        """Another name for `coverage`."""
+        return self.coverage(history)

@@ -10,7 +10,9 @@ from conformance.history.evictions import Request, evictions
 from conformance.history.timeline import timeline
 from conformance.invariants.models.cache_model import Snapshot, snapshots
 from conformance.machines.base import Coverage
+from conformance.machines.used_features import used_features
 from reference_impl.constraints.fit import FIT
+from strategies.steps import ResizePod, UpdatePod
 from strategies.steps.component import BindAssumed, Preempt
 
 CALLS = "Cache: pod's stage by call"
@@ -20,7 +22,7 @@ _NAMED = {"assume", "forget", "relist", "resync", "restart", "shutdown"}
 
 
 def cache(history: History) -> Coverage:
-    found, every = Coverage(_actions(history)), snapshots(history)
+    found, every = _basics(history), snapshots(history)
     for before, snapshot in pairwise(every):
         call = snapshot.call
         uid = call.pod and call.pod.uid if isinstance(call, Informed) else getattr(call, "uid", "")
@@ -39,7 +41,7 @@ def _call(snapshot: Snapshot) -> str:
 
 
 def preemption(history: History) -> Coverage:
-    found, line = Coverage(_actions(history)), timeline(history)
+    found, line = _basics(history), timeline(history)
     asked = [
         (at, entry.step) for at, entry in history.each(Stepped) if isinstance(entry.step, Preempt)
     ]
@@ -58,7 +60,7 @@ def preemption(history: History) -> Coverage:
 
 
 def eviction(history: History) -> Coverage:
-    found, requests = Coverage(_actions(history)), evictions(history).requests
+    found, requests = _basics(history), evictions(history).requests
     for request in requests:
         others = sum(each.position < request.position < each.returned for each in requests)
         row = ("none", "one", "several")[min(others, 2)]
@@ -80,11 +82,13 @@ def _ending(request: Request) -> str:
     return next((name for name, happened in endings.items() if happened), "failed")
 
 
-def _actions(history: History) -> set[str]:
+def _basics(history: History) -> Coverage:
     steps = history.steps()
     binds = (step for step in steps if isinstance(step, BindAssumed))
-    return {
+    actions = {
+        *("update" for step in steps if isinstance(step, UpdatePod | ResizePod)),
         *(step.do for step in steps if step.do in _NAMED),
         *("bind" if step.outcome == "pass" else "bind-fail" for step in binds),
         *("evict" for _ in timeline(history).exchanges(Removal)),
     }
+    return Coverage(actions, features=used_features(history))

@@ -1,4 +1,4 @@
-"""Which actions and situations an example of the scheduler machine really reached."""
+"""Which actions and situations an example of a black-box machine really reached."""
 
 from functools import cache
 
@@ -8,25 +8,28 @@ from conformance.history.entries import Probed, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import with_assumptions
 from conformance.machines.base import Coverage
-from strategies import cells, situations
-from strategies.features import Features
+from conformance.machines.used_features import undone_binds, used_features
+from strategies import coverage, situations
 from strategies.steps import (
     Change,
     DelayWatch,
     Release,
     Relist,
+    ResizePod,
     Restart,
     ResumeWatch,
     Step,
     UpdatePod,
 )
+from strategies.vocabulary import Vocabulary
 
 UNBLOCKED = "Blocker by unblocking step"
 BETWEEN = "Fault by step in between"
 
 
-def survey(history: History) -> Coverage:
-    line, found = timeline(history), Coverage(reachable=_reachable(history.features))
+def scheduler(history: History) -> Coverage:
+    line, reachable = timeline(history), _reachable(Vocabulary(history.features))
+    found = Coverage(reachable=reachable, features=used_features(history))
     binds = line.exchanges(Bind)
     probed = next((position for position, _ in history.each(Probed)), line.now)
     measured = {each.call.node for each in binds if each.position > probed}
@@ -34,7 +37,8 @@ def survey(history: History) -> Coverage:
     happened = {
         "assume": any(each.held for each in binds),
         "bind-fail": bool(failed),
-        "forget": any(not each.applied and each.call.node in measured for each in failed),
+        "forget": any(each.call.node in measured for each in undone_binds(line)),
+        "update": any(isinstance(step, UpdatePod | ResizePod) for step in history.steps()),
         "evict": bool(line.exchanges(Removal)),
     }
     found.actions = {action for action, did in happened.items() if did}
@@ -42,7 +46,7 @@ def survey(history: History) -> Coverage:
     for position, entry in history.each(Stepped):
         step = entry.step
         held = [each.call for each in line.every_exchange() if each.held and each.pending(position)]
-        faults = {cells.held(call.write) for call in held if call.write} | delayed
+        faults = {coverage.held(call.write) for call in held if call.write} | delayed
         found.situations += [(BETWEEN, fault, step.do) for fault in faults]
         if isinstance(step, UpdatePod) and any(
             isinstance(call, Bind) and call.pod == step.pod for call in held
@@ -51,9 +55,9 @@ def survey(history: History) -> Coverage:
         if isinstance(step, Relist | Restart):
             found.actions.add(step.do)
         if isinstance(step, DelayWatch):
-            delayed.add(cells.delayed(step.watch))
+            delayed.add(coverage.delayed(step.watch))
         elif isinstance(step, ResumeWatch | Relist):
-            delayed.discard(cells.delayed(step.watch))
+            delayed.discard(coverage.delayed(step.watch))
         elif isinstance(step, Restart):
             delayed.clear()
         elif isinstance(step, Change | Release):
@@ -61,11 +65,27 @@ def survey(history: History) -> Coverage:
     return found
 
 
+def one_shot_evictor(history: History) -> Coverage:
+    removals = timeline(history).exchanges(Removal)
+    answers = [each.answer for each in removals if each.answer]
+    happened = {
+        "evict": bool(removals),
+        "eviction-held": any(each.held for each in removals),
+        "eviction-failed": any(each.outcome != "pass" for each in answers),
+        "eviction-refused": any(each.outcome == "pass" and each.status == 429 for each in answers),
+    }
+    actions = {action for action, did in happened.items() if did}
+    return Coverage(actions, features=used_features(history))
+
+
 @cache
-def _reachable(features: Features) -> tuple[tuple[str, str, str], ...]:
+def _reachable(vocabulary: Vocabulary) -> tuple[tuple[str, str, str], ...]:
     return (
-        *((UNBLOCKED, blocker.value, change) for blocker, change in cells.unblockings(features)),
-        *((BETWEEN, *cell) for cell in cells.meanwhiles(features)),
+        *(
+            (UNBLOCKED, blocker.value, change)
+            for blocker, change in coverage.unblockings(vocabulary)
+        ),
+        *((BETWEEN, *cell) for cell in coverage.overlaps(vocabulary)),
     )
 
 

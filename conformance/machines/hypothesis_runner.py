@@ -1,9 +1,8 @@
 """Lets Hypothesis generate a batch of examples for one machine."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -11,9 +10,11 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from conformance.drivers.driver import Driver
 from conformance.machines.base import Machine
-from strategies.dice import Dice
 from strategies.features import Features
+from strategies.rng import Rng, SeededRng, Seen
+from strategies.steps import Step
 from strategies.steps.trace import AnyStep
+from strategies.vocabulary import Vocabulary
 
 # From its tenth example on, Hypothesis mostly mutates the last one: a lane would then stay with one
 # set of features for a minute.
@@ -24,7 +25,10 @@ _PASSED_OVER = 1
 
 @dataclass
 class Batch:
-    """`wanted` says whether to run one more example; `ended` is given its step count or error.
+    """A few examples of one machine, from one seed.
+
+    `wanted` says whether to run one more example, and `ended` is given its step count and error.
+    `avoid` is given the steps so far and the next one, and says whether to leave that out.
 
     A clock in a precondition would make Hypothesis's draws inconsistent, so once no more examples
     are wanted the rules still draw, but do nothing. For the same reason nothing is raised through
@@ -34,17 +38,18 @@ class Batch:
     machine: Machine
     driver: Driver
     features: Features
-    seen: Counter[Hashable]
+    seen: Seen
     seed: int
     wanted: Callable[[], bool]
     ended: Callable[[int, Exception | None], None]
+    avoid: Callable[[Sequence[AnyStep], AnyStep], bool] = lambda taken, step: False
     count: int = 0
     failure: Exception | None = None
 
     def run(self) -> None:
         settings = hypothesis.settings(
             max_examples=_BATCH,
-            stateful_step_count=self.machine.episodes + 1,
+            stateful_step_count=self.machine.length,
             phases=[Phase.generate],
             database=None,
             deadline=None,
@@ -61,37 +66,42 @@ class Batch:
 class _Example:
     def __init__(self, batch: Batch) -> None:
         self.driver: Any = batch.driver
-        self.features = batch.features
+        self.vocabulary = Vocabulary(batch.features, batch.machine.resources)
         self.seen = batch.seen
         self._batch = batch
-        self._steps = 0
+        self._taken: list[AnyStep] = []
         self._error: Exception | None = None
         self._begun = batch.count >= _PASSED_OVER and not batch.failure and batch.wanted()
         batch.count += 1
         if self._begun:
             self._guarded(self.driver.begin)
 
-    def dice(self, seed: int) -> Dice:
-        """Hypothesis often repeats a draw from one example to the next; the dice should not."""
-        return Dice(f"{self._batch.seed}/{self._batch.count}/{seed}")
+    def rng(self, seed: int) -> Rng:
+        """Hypothesis often repeats a draw from one example to the next; an Rng should not."""
+        return SeededRng(f"{self._batch.seed}/{self._batch.count}/{seed}")
 
-    @property
-    def live(self) -> bool:
-        return self._begun and self._error is None and not self.driver.over
-
-    def take(self, step: AnyStep) -> None:
-        self._steps += bool(self._guarded(lambda: self.driver.take(step)))
+    def play(self, steps: Iterable[Step]) -> None:
+        self._guarded(lambda: self._take(cast(Iterable[AnyStep], steps)))
 
     def close(self) -> None:
         if self._begun:
             try:
-                self._batch.ended(self._steps, self._error)
+                self._batch.ended(len(self._taken), self._error)
             except Exception as error:
                 self._batch.failure = error
 
-    def _guarded(self, action: Callable[[], object]) -> object:
+    def _take(self, steps: Iterable[AnyStep]) -> None:
+        left = iter(steps)
+        while self._live and (step := next(left, None)):
+            if not self._batch.avoid(self._taken, step) and self.driver.take(step):
+                self._taken.append(step)
+
+    @property
+    def _live(self) -> bool:
+        return self._begun and self._error is None and not self.driver.over
+
+    def _guarded(self, action: Callable[[], object]) -> None:
         try:
-            return action()
+            action()
         except Exception as error:
             self._error = error
-            return None

@@ -20,14 +20,24 @@ _SCALES = {
 
 # The kubernetes package has a parser too, but importing it triples a subject's start-up time.
 @lru_cache(maxsize=4096)
-def amount(resource: str, quantity: str) -> int:
-    """A quantity such as `1.5`, `500m` or `2Gi`, rounded up as Kubernetes does."""
+def _thousandths(quantity: str) -> int:
+    """The apiserver stores each quantity rounded up to thousandths."""
     parts = _QUANTITY.fullmatch(quantity)
     if parts is None:
         raise ValueError(f"{quantity!r} is not a quantity: write it like '2', '500m' or '1Gi'")
     digits, exponent, suffix = parts.groups()
     value = Fraction(digits) * Fraction(10) ** int(exponent or 0) * _SCALES[suffix or " "]
-    return math.ceil(value * 1000 if resource == "cpu" else value)
+    return math.ceil(value * 1000)
+
+
+def _rounded(resource: str, thousandths: int) -> int:
+    return thousandths if resource == "cpu" else -(-thousandths // 1000)
+
+
+@lru_cache(maxsize=4096)
+def amount(resource: str, quantity: str) -> int:
+    """A quantity such as `1.5`, `500m` or `2Gi`, rounded up as Kubernetes does."""
+    return _rounded(resource, _thousandths(quantity))
 
 
 def quantity(resource: str, value: int) -> str:
@@ -48,7 +58,7 @@ def requests(spec: PodSpec) -> Amounts:
     """The pod's peak demand plus its overhead, and one pod slot.
 
     Init containers run one at a time, each beside the sidecars that started before it. Then the
-    containers run, beside all sidecars.
+    containers run, beside all sidecars. Only the total is rounded up to whole units.
     """
     if "requests" not in spec.memo:
         spec.memo["requests"] = _requests(spec)
@@ -59,12 +69,17 @@ def _requests(spec: PodSpec) -> Amounts:
     sidecars: Amounts = Counter()
     peak: Amounts = Counter()
     for container in spec.init_containers:
-        running = sidecars + amounts(container.requests)
+        running = sidecars + _exact(container.requests)
         peak |= running
         if container.sidecar:
             sidecars = running
-    peak |= sum((amounts(container.requests) for container in spec.containers), sidecars)
-    return peak + amounts(spec.overhead) + Counter(pods=1)
+    peak |= sum((_exact(container.requests) for container in spec.containers), sidecars)
+    total = peak + _exact(spec.overhead)
+    return Counter({name: _rounded(name, value) for name, value in total.items()} | {"pods": 1})
+
+
+def _exact(quantities: Quantities) -> Counter[str]:
+    return Counter({name: _thousandths(text) for name, text in quantities.items()})
 
 
 def usage(pods: Iterable[Pod]) -> Amounts:

@@ -3,63 +3,91 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from reference_impl.constraints.fit import Blocker, Fit, Obstacle
-from reference_impl.constraints.requests import Amounts
+from reference_impl.constraints import host_ports, node_affinity, resources, spread
+from reference_impl.constraints.catalogue import CONSTRAINTS
+from reference_impl.constraints.constraint import Blocker, Constraint, Obstacle, Obstacles
+from reference_impl.constraints.fit import Fit
+from reference_impl.constraints.requests import Amounts, requests
 from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import HostPort, Node, Pod, PodSpec, Spread, World
 
 
+def _without(blocker: Blocker) -> tuple[Constraint, ...]:
+    return tuple(each for each in CONSTRAINTS if each.blocker is not blocker)
+
+
+def _with(blocker: Blocker, obstacles: Obstacles) -> tuple[Constraint, ...]:
+    return tuple(
+        replace(each, obstacles=obstacles) if each.blocker is blocker else each
+        for each in CONSTRAINTS
+    )
+
+
+def _without_overhead(spec: PodSpec) -> Amounts:
+    return requests(replace(spec, overhead={}))
+
+
+def _with_sidecars_doubled(spec: PodSpec) -> Amounts:
+    # Each sidecar is followed by a copy that runs beside it, in the init phase only.
+    doubled = tuple(
+        container
+        for each in spec.init_containers
+        for container in (each, replace(each, sidecar=False))
+    )
+    return requests(replace(spec, init_containers=doubled))
+
+
+def _without_sidecar_ports(spec: PodSpec) -> list[HostPort]:
+    return host_ports.host_ports(replace(spec, init_containers=()))
+
+
+def _every_term(pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
+    if not all(node_affinity.node_matches(term, node) for term in pod.spec.node_affinity):
+        yield Obstacle(Blocker.NODE_AFFINITY, "it fails a term of the node affinity")
+
+
+def _counts_on_every_node(pod: Pod, rule: Spread, world: World) -> Counter[str]:
+    eligible = spread.domain_counts(pod, rule, world)
+    everywhere = spread.domain_counts(pod, replace(rule, honor_affinity=False), world)
+    return Counter({domain: everywhere[domain] for domain in eligible})
+
+
 class IgnoresPodCount(Fit):
-    def room(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
-        return (
-            each for each in super().room(pod, node, world) if each.blocker != Blocker.POD_COUNT
-        )
+    constraints = _without(Blocker.POD_COUNT)
 
 
 class IgnoresOverhead(Fit):
-    def requests(self, spec: PodSpec) -> Amounts:
-        return super().requests(replace(spec, overhead={}))
+    constraints = _with(Blocker.RESOURCES, partial(resources.shortages, requests=_without_overhead))
 
 
 class SidecarCountsTwice(Fit):
-    def requests(self, spec: PodSpec) -> Amounts:
-        # Each sidecar is followed by a copy that runs beside it, in the init phase only.
-        doubled = tuple(
-            container
-            for each in spec.init_containers
-            for container in (each, replace(each, sidecar=False))
-        )
-        return super().requests(replace(spec, init_containers=doubled))
+    constraints = _with(
+        Blocker.RESOURCES, partial(resources.shortages, requests=_with_sidecars_doubled)
+    )
 
 
 class IgnoresSidecarPorts(Fit):
-    def host_ports(self, spec: PodSpec) -> list[HostPort]:
-        return super().host_ports(replace(spec, init_containers=()))
+    constraints = _with(
+        Blocker.HOST_PORT, partial(host_ports.conflicts, ports=_without_sidecar_ports)
+    )
 
 
 class NodeTermsAllRequired(Fit):
-    def node_labels(self, pod: Pod, node: Node) -> Iterator[Obstacle]:
-        yield from super().node_labels(pod, node)
-        if not all(self.node_matches(term, node) for term in pod.spec.node_affinity):
-            yield Obstacle(Blocker.NODE_AFFINITY, "it fails a term of the node affinity")
+    constraints = _with(Blocker.NODE_AFFINITY, _every_term)
 
 
 class OneWayAntiAffinity(Fit):
-    def repulsion(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
-        return iter(())
+    constraints = _without(Blocker.REPELLED)
 
 
 class IgnoresSpread(Fit):
-    def spread(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
-        return iter(())
+    constraints = _without(Blocker.SPREAD)
 
 
 class SpreadCountsExcludedNodes(Fit):
-    def spread_counts(self, pod: Pod, rule: Spread, world: World) -> Counter[str]:
-        eligible = super().spread_counts(pod, rule, world)
-        everywhere = super().spread_counts(pod, replace(rule, honor_affinity=False), world)
-        return Counter({domain: everywhere[domain] for domain in eligible})
+    constraints = _with(Blocker.SPREAD, partial(spread.skews, counts=_counts_on_every_node))
 
 
 FLAWS = (

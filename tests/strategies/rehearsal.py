@@ -11,7 +11,7 @@ from conformance.machines.hypothesis_runner import Batch
 from conformance.machines.scheduler import SCHEDULER
 from reference_impl.constraints.fit import FIT
 from reference_impl.preemption import PREEMPTION
-from strategies import cells, situations
+from strategies import coverage, situations
 from strategies.steps import (
     INITIAL,
     OWN,
@@ -22,20 +22,25 @@ from strategies.steps import (
     Relist,
     Restart,
     ResumeWatch,
+    UpdatePod,
 )
 
 
 class Rehearsal:
-    """`reached` counts the cells, and `examples` has the steps of each."""
+    """A driver without a cluster.
+
+    `reached` counts the cells. `examples` has the steps of each, and `operations` what each did.
+    """
 
     over = False
 
     def __init__(self):
         self.reached = Counter()
         self.examples = []
+        self.operations = []
 
-    def run(self, features, examples, seed):
-        seen = Counter()
+    def run(self, features, examples, seed, machine=SCHEDULER, seen=None):
+        seen = Counter(seen)
 
         def wanted():
             return len(self.examples) < examples
@@ -46,11 +51,12 @@ class Rehearsal:
 
         numbers = count(1000 * seed)
         while wanted():
-            Batch(SCHEDULER, self, features, seen, next(numbers), wanted, ended).run()
+            Batch(machine, self, features, seen, next(numbers), wanted, ended).run()
         return self
 
     def begin(self):
         self.examples.append([])
+        self.operations.append(set())
         self._world = INITIAL
         self._armed, self._holds, self._delayed = set(), [], set()
 
@@ -63,8 +69,8 @@ class Rehearsal:
     def take(self, step):
         before, assumed = self._world, [each.pod for each in self._holds if each.write == "bind"]
         after = situations.outcome(step, before, assumed)
-        faults = [*(cells.held(each.write) for each in self._holds), *self._delayed]
-        self.reached.update(cells.Meanwhile(fault, step.do) for fault in faults)
+        faults = [*(coverage.held(each.write) for each in self._holds), *self._delayed]
+        self.reached.update(coverage.Overlap(fault, step.do) for fault in faults)
         for pod in situations.blocked(before) if after else ():
             self.reached.update(situations.unblockings(pod, before, after))
         self.examples[-1].append(step)
@@ -79,12 +85,17 @@ class Rehearsal:
         match step:
             case Intercept(write=write, outcome="hold"):
                 self._armed.add(write)
-            case Release(write=write):
-                self._holds = [each for each in self._holds if each.write != write]
+            case Release(write=write, pod=pod, outcome=outcome):
+                named = [it for it in self._holds if it.write == write and pod in (None, it.pod)]
+                self._holds = [each for each in self._holds if each not in named[:1]]
+                if named and write == "bind" and outcome != "pass":
+                    self.operations[-1] |= {"bind-fail", *["forget"] * (outcome == "refuse")}
+            case UpdatePod():
+                self.operations[-1].add("update")
             case DelayWatch(watch=watch):
-                self._delayed.add(cells.delayed(watch))
+                self._delayed.add(coverage.delayed(watch))
             case ResumeWatch(watch=watch) | Relist(watch=watch):
-                self._delayed.discard(cells.delayed(watch))
+                self._delayed.discard(coverage.delayed(watch))
             case Restart():
                 self._holds, self._delayed = [], set()
 
@@ -97,6 +108,7 @@ class Rehearsal:
         if new:
             self._write("status", pod)
         if choice := PREEMPTION.choose(pod, world):
+            self.operations[-1].add("evict")
             self._write("removal", choice.victims[0])
             leaving = [replace(victim, terminating=True) for victim in choice.victims]
             self._world = world.with_pods([*leaving, replace(pod, nominated=choice.node)])
@@ -104,4 +116,5 @@ class Rehearsal:
     def _write(self, write, pod):
         if write in self._armed:
             self._armed.remove(write)
+            self.operations[-1] |= {"assume"} if write == "bind" else set()
             self._holds = [*self._holds, Hold(write, pod.name)]

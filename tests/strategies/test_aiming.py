@@ -9,92 +9,95 @@ import pytest
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import requests
 from reference_impl.preemption import PREEMPTION
-from strategies import aiming, cells, constraints, shapes, situations
-from strategies.blockades import blockade
-from strategies.close_calls import close_call
-from strategies.contests import contest
-from strategies.details import decisive, misreadings
-from strategies.dice import Dice
-from strategies.director import Director
-from strategies.features import Feature
-from strategies.puzzles import puzzle
-from strategies.reliefs import Plight
+from strategies import coverage, situations
+from strategies.constraints.catalogue import generations
+from strategies.objects import shapes
+from strategies.rng import AVOIDED, SeededRng
+from strategies.scenarios.block import block
+from strategies.scenarios.field_mutation import decisive, misreadings
+from strategies.scenarios.preemption import shortage
+from strategies.scenarios.unblock import BlockedPod
+from strategies.scenarios.victim_choice import close_costs
+from strategies.scenarios.wakeup import plan
+from strategies.step_factory import StepFactory
 from strategies.steps import INITIAL, UpdateNode
+from strategies.vocabulary import Vocabulary
 from tests.strategies.rehearsal import Rehearsal
 
-EVERYTHING = frozenset(Feature)
+EVERYTHING = Vocabulary()
+CORE = Vocabulary(frozenset())
 
 
-def scenes(count, features=EVERYTHING):
+def worlds(count, vocabulary=EVERYTHING):
     seen = Counter()
     for seed in range(count):
-        director = Director(Dice(seed), features, None, seen)
+        factory = StepFactory(SeededRng(seed), vocabulary, None, seen)
         world = INITIAL
         for _ in range(1 + seed % 3):
-            world = director.add_node(world, plain=True).applied(world)
-        yield director, world
+            world = factory.add_node(world, plain=True).applied(world)
+        yield factory, world
 
 
 def test_every_shape_asks_for_exactly_the_demand():
     for seed in range(500):
         demand = {"cpu": 1 + 37 * seed, "memory": 1 << seed % 31}
-        spec = shapes.shaped(Dice(seed), EVERYTHING, demand)
+        spec = shapes.shaped(SeededRng(seed), EVERYTHING, demand)
         assert requests(spec) == {**demand, "pods": 1}
 
 
-@pytest.mark.parametrize("blocker", constraints.blockers(EVERYTHING))
-def test_most_blockades_block_and_can_be_relieved(blocker):
-    relieved = 0
-    for director, world in scenes(30):
-        if planned := blockade(director, world, blocker):
+@pytest.mark.parametrize("blocker", generations(EVERYTHING))
+def test_most_blockages_block_and_can_be_lifted(blocker):
+    lifted = 0
+    for factory, world in worlds(30):
+        if planned := block(factory, world, blocker):
             setup, pod = planned
-            world = aiming.after(world, [*setup, pod])
+            world = factory.after(world, [*setup, pod])
             assert world.pod(pod.pod) in situations.blocked(world)
-            if step := Plight(director, world, world.pod(pod.pod)).relief():
+            if step := BlockedPod(factory, world, world.pod(pod.pod)).step():
                 freed = step.applied(world)
                 assert FIT.nodes_for(freed.pod(pod.pod), freed)
-                relieved += 1
-    assert relieved >= 15
+                lifted += 1
+    assert lifted >= 15
 
 
-def test_relief_goes_round_the_kinds_of_change():
+def test_unblocking_goes_round_the_kinds_of_change():
     kinds = set()
-    for director, world in scenes(80):
-        if planned := blockade(director, world, Blocker.SPREAD):
-            world = aiming.after(world, [*planned[0], planned[1]])
-            if step := Plight(director, world, world.pod(planned[1].pod)).relief():
+    for factory, world in worlds(80):
+        if planned := block(factory, world, Blocker.SPREAD):
+            world = factory.after(world, [*planned[0], planned[1]])
+            if step := BlockedPod(factory, world, world.pod(planned[1].pod)).step():
                 kinds.add(situations.change(world, step.applied(world), planned[1].pod))
     assert kinds >= {"node-added", "node-deleted", "node-relabelled", "pod-deleted", "pod-bound"}
 
 
-def test_a_contest_has_to_be_settled_by_preemption():
-    contests = [(world, contest(director, world)) for director, world in scenes(40)]
-    for world, planned in contests:
+def test_a_shortage_has_to_be_settled_by_preemption():
+    shortages = [(world, shortage(factory, world)) for factory, world in worlds(40)]
+    for world, planned in shortages:
         if planned:
-            world, pod = aiming.after(world, planned[0]), planned[1].made()
+            world, pod = StepFactory.after(world, planned[0]), planned[1].made()
             assert not FIT.nodes_for(pod, world)
             assert PREEMPTION.choose(pod, world)
-    assert sum(bool(planned) for _, planned in contests) >= 30
+    assert sum(bool(planned) for _, planned in shortages) >= 30
 
 
-def test_a_close_call_has_one_cheapest_node_and_goes_round_the_lures():
-    for director, world in scenes(120):
-        if planned := close_call(director, world):
-            world, pod = aiming.after(world, planned[0]), planned[1].made()
+def test_a_close_choice_has_one_cheapest_node_and_goes_round_the_decoys():
+    for factory, world in worlds(120):
+        if planned := close_costs(factory, world):
+            world, pod = factory.after(world, planned[0]), planned[1].made()
             assert not FIT.nodes_for(pod, world)
             choices = (next(PREEMPTION.choices(pod, node, world), None) for node in world.nodes)
             one, other = (choice.cost for choice in choices if choice)
             assert one != other
-    assert len(director.seen) >= 20
-    assert max(director.seen.values()) <= 10
+    assert len(factory.seen) >= 20
+    assert max(factory.seen.values()) <= 10
 
 
 def test_a_decisive_pod_goes_wrong_if_some_detail_is_misread():
     details = set()
-    for director, world in scenes(150):
-        if question := decisive(director, world):
-            cordons = [UpdateNode(name, cordoned=True) for name in question.shut]
-            world, pod = aiming.after(world, [*question.setup, *cordons]), question.pod.made()
+    for factory, world in worlds(150):
+        if planned := decisive(factory, world):
+            cordons = [UpdateNode(name, cordoned=True) for name in planned.shut]
+            world, pod = factory.after(world, [*planned.setup, *cordons]), planned.pod.made()
             fits = bool(FIT.nodes_for(pod, world))
             deciding = {
                 detail
@@ -106,28 +109,35 @@ def test_a_decisive_pod_goes_wrong_if_some_detail_is_misread():
     assert len(details) >= 40
 
 
-@pytest.mark.parametrize("features", [EVERYTHING, frozenset()], ids=["everything", "core"])
-def test_every_cell_of_unblockings_gets_a_puzzle(features):
-    empty = set(cells.unblockings(features))
-    for director, world in scenes(1000, features):
-        if empty:
-            puzzle(director, world)
-            empty -= {cell for cell in empty if director.seen[cell]}
-    assert not empty
+def planned_for(cell, vocabulary, tries):
+    """Whether a plan for the cell is found in each of some worlds."""
+    others = dict.fromkeys(set(coverage.unblockings(vocabulary)) - {cell}, AVOIDED)
+    for factory, world in worlds(tries, vocabulary):
+        factory.seen = Counter(others)
+        plan(factory, world)
+        yield factory.seen[cell] > 0
+
+
+@pytest.mark.parametrize("vocabulary", [EVERYTHING, CORE], ids=["everything", "core"])
+def test_every_wakeup_cell_gets_a_plan(vocabulary):
+    cells = coverage.unblockings(vocabulary)
+    assert [cell for cell in cells if not any(planned_for(cell, vocabulary, 40))] == []
 
 
 def test_one_lane_reaches_most_cells_and_keeps_changing_its_worlds():
-    rehearsal = Rehearsal().run(EVERYTHING, examples=250, seed=1)
-    for table, share in ((cells.unblockings, 0.85), (cells.meanwhiles, 0.6)):
+    rehearsal = Rehearsal().run(EVERYTHING.features, examples=250, seed=1)
+    for table, share in ((coverage.unblockings, 0.85), (coverage.overlaps, 0.6)):
         reached = [rehearsal.reached[cell] > 0 for cell in table(EVERYTHING)]
         assert sum(reached) >= share * len(reached)
+    for operation in ("assume", "bind-fail", "forget", "update", "evict"):
+        assert sum(operation in each for each in rehearsal.operations) >= 250 / 5, operation
     sizes = [len([*takewhile(lambda step: step.do == "add-node", e)]) for e in rehearsal.examples]
     assert sum(one != other for one, other in pairwise(sizes)) >= len(sizes) / 2
 
 
 def test_the_core_generates_nothing_that_needs_a_feature():
-    for director, world in scenes(200, frozenset()):
-        spec = director.pod(world, director.share(world.nodes[0], world)).spec
+    for factory, world in worlds(200, CORE):
+        spec = factory.pod(world, factory.share(world.nodes[0], world)).spec
         assert spec.priority == 0
         assert not (spec.init_containers or spec.overhead or spec.gates or spec.spread)
         assert not (spec.affinity or spec.anti_affinity or spec.node_affinity)

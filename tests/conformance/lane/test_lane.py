@@ -9,11 +9,11 @@ from conformance.errors import RejectedStepError
 from conformance.lane.lane import open_lane
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import amounts, requests
-from strategies import constraints
-from strategies.dice import Dice
-from strategies.director import Director
 from strategies.features import Feature
+from strategies.rng import SeededRng
+from strategies.step_factory import StepFactory
 from strategies.steps import INITIAL, AddNode, CreatePod
+from strategies.vocabulary import Vocabulary
 
 EVERYTHING = frozenset(Feature)
 
@@ -40,14 +40,14 @@ def meaning(world):
 def test_random_steps_are_accepted_and_have_their_effect(endpoint):
     with open_lane(endpoint) as lane:
         for seed in range(15):
-            director = Director(Dice(seed), EVERYTHING, None, Counter())
+            factory = StepFactory(SeededRng(seed), Vocabulary(), None, Counter())
             expected = INITIAL
             lane.begin("scheduler", EVERYTHING)
-            steps = [director.add_node(expected)]
-            for trait in constraints.blockers(EVERYTHING):
-                steps.append(replace(director.pod(expected, trait=trait), pod=trait.value))
+            steps = [factory.add_node(expected)]
+            for blocker in factory.blockers:
+                steps.append(replace(factory.pod(expected, blocker=blocker), pod=blocker.value))
             for turn in range(35):
-                step = steps[turn] if turn < len(steps) else director.change(expected)
+                step = steps[turn] if turn < len(steps) else factory.change(expected)
                 after = step.applied(expected)
                 assert lane.take(step) == (after is not None), step
                 expected = after or expected

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from reference_impl.constraints.fit import CORDON, FIT, Blocker
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.constraints.taints import CORDON_TAINT
 from reference_impl.objects import (
     HOSTNAME,
     ZONE,
@@ -97,7 +98,7 @@ def test_taints(effect, blocks):
 def test_a_cordon_is_disputed_only_for_a_pod_that_tolerates_it():
     cordoned = node("n", cordoned=True)
     assert obstacles(pod("p"), cordoned) == [(Blocker.CORDON, False)]
-    tolerant = pod("p", tolerations=(Toleration(CORDON.key, exists=True),))
+    tolerant = pod("p", tolerations=(Toleration(CORDON_TAINT.key, exists=True),))
     assert obstacles(tolerant, cordoned) == [(Blocker.CORDON, True)]
 
 

@@ -67,3 +67,10 @@ def test_each_resource_has_a_peak_of_its_own():
 
 def test_usage_adds_up():
     assert usage([pod("a", 1), pod("b", 2)]) == {"cpu": 3000, "pods": 2}
+
+
+def test_the_sum_is_rounded_up_and_not_each_container():
+    tenth = Container({"memory": "0.1Gi", "cpu": "100u"})
+    assert requests(PodSpec((tenth,)))["memory"] == 107374183
+    # The apiserver has by then stored each 100u of cpu as 1m.
+    assert requests(PodSpec((tenth, tenth))) == {"memory": 214748365, "cpu": 2, "pods": 1}

@@ -1,0 +1,83 @@
+"""Topology spread, which limits how unevenly a group of pods lies over the domains."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from reference_impl.constraints.constraint import (
+    ARRIVAL,
+    DEPARTURE,
+    ITSELF,
+    Blocker,
+    Constraint,
+    Obstacle,
+)
+from reference_impl.constraints.node_affinity import NODE_AFFINITY, NODE_SELECTOR
+from reference_impl.constraints.taints import TAINTS
+from reference_impl.objects import Node, Pod, Spread, World
+
+
+def domain_counts(pod: Pod, rule: Spread, world: World) -> Counter[str]:
+    """The selected pods in each eligible domain."""
+    counts: Counter[str] = Counter()
+    for node in world.nodes:
+        if _eligible(pod, rule, node, world):
+            counts[node.labels[rule.topology_key]] += sum(
+                _selects(pod, rule, other) for other in world.pods_on(node.name)
+            )
+    return counts
+
+
+def skews(
+    pod: Pod,
+    node: Node,
+    world: World,
+    counts: Callable[[Pod, Spread, World], Counter[str]] = domain_counts,
+) -> Iterator[Obstacle]:
+    for rule in pod.spec.spread:
+        if not rule.hard:
+            continue
+        if rule.topology_key not in node.labels:
+            yield Obstacle(Blocker.SPREAD, f"it has no label {rule.topology_key}")
+            continue
+        # The API does not say whether terminating pods count.
+        leaving = [other for other in world.pods if other.terminating]
+        worlds = [world, world.without(leaving)] if leaving else [world]
+        found = [_skew(pod, rule, node, counts(pod, rule, each)) for each in worlds]
+        if max(found) > rule.max_skew:
+            # By the API an empty selector counts every pod; kube-scheduler counts none.
+            empty = rule.selector is not None and rule.selector.empty
+            yield Obstacle(
+                Blocker.SPREAD,
+                f"the skew over {rule.topology_key} would be {max(found)}",
+                disputed=empty or min(found) <= rule.max_skew,
+            )
+
+
+def _skew(pod: Pod, rule: Spread, node: Node, counts: Counter[str]) -> int:
+    least = min(counts.values()) if len(counts) >= rule.min_domains else 0
+    return counts[node.labels[rule.topology_key]] + _selects(pod, rule, pod) - least
+
+
+def _eligible(pod: Pod, rule: Spread, node: Node, world: World) -> bool:
+    honored = (NODE_SELECTOR, NODE_AFFINITY) * rule.honor_affinity + (TAINTS,) * rule.honor_taints
+    keyed = all(each.topology_key in node.labels for each in pod.spec.spread if each.hard)
+    return keyed and not any(any(each.obstacles(pod, node, world)) for each in honored)
+
+
+def _selects(pod: Pod, rule: Spread, other: Pod) -> bool:
+    if rule.selector is None or other.namespace != pod.namespace:
+        return False
+    alike = {key: pod.labels[key] for key in rule.match_label_keys if key in pod.labels}
+    return rule.selector.matches(other.labels) and alike.items() <= other.labels.items()
+
+
+SPREAD = Constraint(
+    Blocker.SPREAD,
+    skews,
+    {
+        ITSELF: ("spread", "labels", "tolerations", "node_selector", "node_affinity"),
+        "pods": (DEPARTURE, ARRIVAL, "labels", "terminating"),
+        "nodes": (DEPARTURE, "labels", "taints"),
+    },
+    "topology-spread",
+)

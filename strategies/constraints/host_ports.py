@@ -1,0 +1,40 @@
+"""Generates host ports."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from reference_impl.constraints import host_ports
+from reference_impl.constraints.constraint import Blocker
+from reference_impl.objects import Container, HostPort, Node, PodSpec, World
+from strategies.constraints import neighbours
+from strategies.constraints.generation import Generation
+from strategies.rng import Rng
+from strategies.steps import CreatePod
+from strategies.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from strategies.step_factory import StepFactory
+
+
+def _add(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
+    """The port goes on any container that keeps running."""
+    spec = pod.spec
+    port = HostPort(
+        rng.weighted({8080: 5, 9090: 1}),
+        rng.weighted({"TCP": 8, "UDP": 1, "SCTP": 0.5}),
+        rng.weighted({"": 6, "0.0.0.0": 1, "127.0.0.1": 1.5, "127.0.0.2": 1}),
+    )
+    if rng.chance(0.35):
+        sidecar = Container(host_ports=(port,), sidecar=True)
+        return replace(spec, init_containers=(*spec.init_containers, sidecar))
+    *others, last = spec.containers
+    return replace(spec, containers=(*others, replace(last, host_ports=(port,))))
+
+
+def _holder(factory: "StepFactory", world: World, pod: CreatePod, node: Node) -> CreatePod:
+    return factory.peer(factory.pod(world, blocker=Blocker.HOST_PORT), pod, node)
+
+
+HOST_PORTS = Generation(
+    host_ports.HOST_PORTS, _add, host_ports.host_ports, (_holder, neighbours.twin)
+)

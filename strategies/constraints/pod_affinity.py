@@ -1,0 +1,73 @@
+"""Generates pod affinity and anti-affinity."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from reference_impl.constraints import pod_affinity
+from reference_impl.constraints.constraint import Blocker
+from reference_impl.objects import HOSTNAME, Labels, Node, PodSpec, PodTerm, Selector, World
+from strategies.constraints.generation import Generation, Nomination
+from strategies.constraints.neighbours import NEIGHBOURS
+from strategies.constraints.spread import TOPOLOGIES
+from strategies.objects.labels import selector
+from strategies.rng import Rng
+from strategies.steps import CreatePod
+from strategies.vocabulary import POD_LABELS, PRIORITIES, Vocabulary
+
+if TYPE_CHECKING:
+    from strategies.step_factory import StepFactory
+
+
+def _terms(rng: Rng, own: Labels) -> tuple[PodTerm, ...]:
+    return tuple(
+        PodTerm(
+            rng.weighted(TOPOLOGIES),
+            selector(rng, own),
+            rng.some(("default", "other", "absent"), 2) if rng.chance(0.12) else (),
+            selector(rng, {}, {"team": ("a", "b")}) if rng.chance(0.12) else None,
+        )
+        for _ in range(rng.weighted({1: 4, 2: 1}))
+    )
+
+
+def _add_affinity(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
+    return replace(pod.spec, affinity=_terms(rng, pod.labels))
+
+
+def _add_anti_affinity(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
+    return replace(pod.spec, anti_affinity=_terms(rng, pod.labels))
+
+
+def _repeller(factory: "StepFactory", world: World, pod: CreatePod, node: Node) -> CreatePod:
+    return factory.peer(factory.pod(world, blocker=Blocker.ANTI_AFFINITY), pod, node)
+
+
+def _nomination(factory: "StepFactory", world: World, node: Node) -> Nomination:
+    """The preemptor avoids its victim, and the rival avoids the preemptor."""
+    rng = factory.rng
+    key = rng.choice(list(POD_LABELS))
+    one, other = ({key: value} for value in rng.sample(POD_LABELS[key], 2))
+    lower, higher = sorted(rng.sample(PRIORITIES, 2))
+
+    def avoiding(labels: Labels, priority: int) -> PodSpec:
+        return PodSpec(anti_affinity=(PodTerm(HOSTNAME, Selector(labels)),), priority=priority)
+
+    return Nomination(
+        CreatePod("", PodSpec(priority=lower), one),
+        CreatePod("", avoiding(one, higher), other),
+        CreatePod("", avoiding(other, rng.choice([lower, higher]))),
+    )
+
+
+AFFINITY = Generation(
+    pod_affinity.AFFINITY, _add_affinity, lambda spec: spec.affinity, NEIGHBOURS, weight=3
+)
+ANTI_AFFINITY = Generation(
+    pod_affinity.ANTI_AFFINITY,
+    _add_anti_affinity,
+    lambda spec: spec.anti_affinity,
+    NEIGHBOURS,
+    nomination=_nomination,
+    weight=3,
+)
+REPULSION = Generation(pod_affinity.REPULSION, closers=(_repeller, _repeller))

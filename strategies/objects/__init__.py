@@ -1,0 +1,1 @@
+"""Random objects of each kind, and random changes to them."""
