@@ -1,4 +1,4 @@
-"""What `doctor` tries: one plain case of the core, and one of each feature."""
+"""What `doctor` tries: one plain case of the core, of each feature and of each resource."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from typing import Any
 
 from conformance.history.calls import Bind, Call, Event, Removal, StatusWrite
 from conformance.history.timeline import Timeline
+from conformance.targets.model import Resource
 from reference_impl.objects import (
     HOSTNAME,
     Container,
@@ -33,7 +34,7 @@ from strategies.steps.evictor import PLAIN_EVICTION, UNWANTED, RunEvictor
 
 @dataclass(frozen=True)
 class Expect:
-    """Wait until the history shows `what`."""
+    """A line of a script that waits until the history shows `what`."""
 
     what: str
     shown: Callable[[Timeline], bool]
@@ -41,21 +42,26 @@ class Expect:
 
 @dataclass(frozen=True)
 class Pause:
-    """Give the subject the time to do something wrong."""
+    """A line of a script that gives the subject the time to do something wrong."""
 
 
 @dataclass(frozen=True)
 class DoctorCheck:
-    """One that `preempts` is tried only if plain preemption has worked."""
+    """A script of steps and of what must follow from them.
+
+    One that `preempts` is tried only if plain preemption has worked. `advice` is shown if it fails.
+    """
 
     name: str
     script: tuple[Step | Expect | Pause, ...]
     feature: Feature | None = None
     preempts: bool = False
+    advice: str | None = None
 
 
 def _of(feature: Feature, *script: Step | Expect | Pause, preempts: bool = False) -> DoctorCheck:
-    return DoctorCheck(feature.value, script, feature, preempts)
+    advice = f"If it does not promise {feature}, take that out of features."
+    return DoctorCheck(feature.value, script, feature, preempts, advice)
 
 
 def _node(name: str, cpu: int = 4, **labels: str) -> AddNode:
@@ -68,7 +74,10 @@ def _pod(name: str, cpu: int = 1, node: str | None = None, **spec: Any) -> Creat
 
 
 def _call(what: str, wanted: Callable[[Call], object]) -> Expect:
-    return Expect(what, lambda line: any(wanted(each.call) for each in line.every_exchange()))
+    """Only a call that the apiserver has accepted counts."""
+    return Expect(
+        what, lambda line: any(each.applied and wanted(each.call) for each in line.every_exchange())
+    )
 
 
 def _event(means: str) -> Expect:
@@ -95,6 +104,27 @@ def _removed(pod: str) -> Expect:
 def _only_later(pod: CreatePod, node: AddNode) -> tuple[Step | Expect | Pause, ...]:
     """The pod may go on none of the nodes so far, and then on a new one."""
     return pod, Pause(), node, _bound(pod.pod, node.node)
+
+
+def of_resource(resource: Resource) -> DoctorCheck:
+    """One pod takes all that a node offers, and the next has to wait for another node."""
+    offered = resource.node.capacity or 4
+
+    def node(name: str) -> AddNode:
+        plain = _node(name)
+        return replace(plain, allocatable={**plain.allocatable, resource.key: str(offered)})
+
+    def pod(name: str, amount: int) -> CreatePod:
+        asked = {resource.key: str(amount)}
+        return CreatePod(name, PodSpec((Container({"cpu": "1", **asked}, asked),)))
+
+    script = (node("n1"), pod("p1", offered), _bound("p1", "n1"))
+    return DoctorCheck(
+        f"the resource {resource.name}",
+        (*script, *_only_later(pod("p2", 1), node("n2"))),
+        advice=f"Check that it counts {resource.name}, and that `pod` and `node` under "
+        "[[resources]] say where it reads the amounts.",
+    )
 
 
 _APP = Selector({"app": "p1"})
@@ -136,7 +166,7 @@ SCHEDULER = (
         _node("n1"),
         Intercept("bind"),
         _pod("p1"),
-        _call("a bind of p1, which is held", lambda call: isinstance(call, Bind)),
+        Expect("a bind of p1, which is held", lambda line: bool(line.exchanges(Bind))),
         _pod("p2"),
         _bound("p2", "n1"),
     ),

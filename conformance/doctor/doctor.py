@@ -7,7 +7,7 @@ from textwrap import wrap
 from conformance.cluster.endpoint import Endpoint
 from conformance.doctor import checks, hints
 from conformance.doctor.checks import DoctorCheck
-from conformance.doctor.runner import FailedCheck, Runner
+from conformance.doctor.runner import CheckRunner, FailedCheck
 from conformance.errors import SubjectError
 from conformance.history.calls import Removal
 from conformance.history.timeline import timeline
@@ -25,14 +25,36 @@ def doctor(endpoint: Endpoint, target: Target, say: Say, run: str = "doctor") ->
     """The exit code: 0, 1 if a feature failed, or 3 if the subject cannot do a plain job."""
     say(f"Checking {target.label}")
     code = 0
+    evidence: list[str] = []
     if target.command:
         with open_lane(endpoint, run) as lane, closing(Subject(target, lane.site)) as subject:
-            code = _Visit(lane, subject, say).run()
+            code, evidence = _SubjectChecks(lane, subject, endpoint.version, say).run()
     if target.adapter:
         code = max(code, _check_adapter(target, say))
+    if code != SubjectError.exit_code:
+        for name in _unchecked(target):
+            _result(say, "skip", f"{name}: not checked, since doctor has no check of it here")
+    if evidence:
+        say("\n".join(evidence))
     if code == 0:
         say("\nAll is well: it is ready for `schedcheck run`.")
     return code
+
+
+def _checks(target: Target) -> list[DoctorCheck]:
+    """The checks of the target's command, with the plain job first."""
+    if not target.command:
+        return []
+    resources = map(checks.of_resource, target.resources)
+    possible = checks.EVICTOR if target.kind == "evictor" else (*checks.SCHEDULER, *resources)
+    return [each for each in possible if each.feature in (None, *target.features)]
+
+
+def _unchecked(target: Target) -> list[str]:
+    """What the target declares, and no check tries."""
+    names = {each.name for each in _checks(target)}
+    declared = [*sorted(target.features), *(checks.of_resource(r).name for r in target.resources)]
+    return [name for name in declared if name not in names] + (["the rule"] if target.rule else [])
 
 
 def _check_adapter(target: Target, say: Say) -> int:
@@ -45,66 +67,71 @@ def _check_adapter(target: Target, say: Say) -> int:
     return 0
 
 
-def _result(say: Say, status: str, stage: str, details: Iterable[str] = ()) -> None:
-    say("\n".join((f"{status:<5} {stage}", *(f"        {line}" for line in details))))
+def _result(say: Say, status: str, name: str, details: Iterable[str] = ()) -> None:
+    say("\n".join((f"{status:<5} {name}", *(f"        {line}" for line in details))))
 
 
-class _Visit:
-    def __init__(self, lane: Lane, subject: Subject, say: Say) -> None:
+def _wrapped(causes: Iterable[str]) -> list[str]:
+    return [line for cause in causes for line in wrap(cause, 92, break_on_hyphens=False)]
+
+
+class _SubjectChecks:
+    """The checks of one running subject, each reported as it ends."""
+
+    def __init__(self, lane: Lane, subject: Subject, server_version: str, say: Say) -> None:
         self._lane = lane
         self._subject = subject
         self._target = subject.target
+        self._server_version = server_version
         self._say = say
-        self._runner = Runner(lane, subject)
+        self._runner = CheckRunner(lane, subject)
 
-    def run(self) -> int:
+    def run(self) -> tuple[int, list[str]]:
+        """The exit code, and the lines of evidence."""
         subject = self._subject
         self._lane.install(subject)
-        plain, *others = checks.EVICTOR if self._target.kind == "evictor" else checks.SCHEDULER
-        if self._starts() and self._does_its_job(plain):
-            code = 0 if self._keeps_its_promises(others) else _FEATURE_FAILED
+        plain, *others = _checks(self._target)
+        if self._starts() and self._passes_plain(plain):
+            code = 0 if self._passes_all(others) else _FEATURE_FAILED
         else:
             code = SubjectError.exit_code
         evidence = list(hints.refusals(self._lane.proxy.refused.copy()))
         if code:
             evidence += hints.log(subject.log(), subject.log_tail(15))
-        if evidence:
-            self._say("\n".join(evidence))
-        return code
+        return code, evidence
 
     def _starts(self) -> bool:
         if self._target.kind == "evictor":
             return True
-        started = self._runner.start()
-        _result(self._say, "ok" if started else "FAIL", "start", self._exit())
-        return started
+        if self._runner.start():
+            _result(self._say, "ok", "start")
+            return True
+        _result(self._say, "FAIL", "start", [*self._exit(), *_wrapped(self._missing_kinds())])
+        return False
 
-    def _does_its_job(self, check: DoctorCheck) -> bool:
+    def _passes_plain(self, check: DoctorCheck) -> bool:
         failure = self._runner.run(check, self._target.timing.start)
-        causes: Iterable[str] = ()
-        if failure and not self._exit():
+        causes = self._missing_kinds()
+        if failure and not causes and not self._exit():
             proxy = self._lane.proxy
             watches = bool(proxy.taps["pods"].streams)
-            causes = hints.idleness(self._target, failure, proxy.refused.copy(), watches)
+            causes += hints.idleness(self._target, failure, proxy.refused.copy(), watches)
         return self._report(check, failure, causes)
 
-    def _keeps_its_promises(self, possible: list[DoctorCheck]) -> bool:
-        target = self._target
+    def _missing_kinds(self) -> list[str]:
+        return list(hints.missing_kinds(self._lane.proxy.refused.copy(), self._server_version))
+
+    def _passes_all(self, wanted: list[DoctorCheck]) -> bool:
         passed: dict[str, bool] = {}
-        for check in possible:
-            if check.feature and check.feature not in target.features:
-                continue
-            if target.kind == "scheduler" and self._exit():
+        for check in wanted:
+            if self._target.kind == "scheduler" and self._exit():
+                _result(self._say, "FAIL", "keep running", self._exit())
                 return False
             if check.preempts and not passed.get(Feature.PREEMPTION.value):
-                _result(self._say, "skip", f"{check.name}: it needs preemption")
+                _result(self._say, "skip", f"{check.name}: not checked, since it needs preemption")
                 continue
             failure = self._runner.run(check, self._patience)
             passed[check.name] = self._report(check, failure, self._causes(check, failure))
-        for feature in sorted(target.features - {check.feature for check in possible}):
-            _result(
-                self._say, "skip", f"{feature}: it cannot be seen from outside this {target.kind}"
-            )
         return all(passed.values())
 
     @property
@@ -113,20 +140,19 @@ class _Visit:
         return timing.start if self._target.kind == "evictor" else 2 * timing.deadline
 
     def _causes(self, check: DoctorCheck, failure: FailedCheck | None) -> list[str]:
-        if not failure or self._exit() or not check.feature:
+        if not failure or self._exit():
             return []
+        if denial := hints.denial(self._target, failure):
+            return [denial]
         causes = []
         if check.feature is Feature.PREEMPTION and not timeline(failure.history).exchanges(Removal):
             tried = self._target.pods.running
             helps = not tried and not self._runner.run(check, self._patience, running=True)
             causes.append(hints.ONLY_RUNNING if helps else hints.NO_VICTIM)
-        return [*causes, f"If it does not promise {check.feature}, take that out of features."]
+        return [*causes, check.advice] if check.advice else causes
 
-    def _report(
-        self, check: DoctorCheck, failure: FailedCheck | None, causes: Iterable[str]
-    ) -> bool:
-        advice = [line for cause in causes for line in wrap(cause, 92, break_on_hyphens=False)]
-        details = [*hints.story(failure), *self._exit(), *advice] if failure else []
+    def _report(self, check: DoctorCheck, failure: FailedCheck | None, causes: list[str]) -> bool:
+        details = [*hints.explanation(failure), *self._exit(), *_wrapped(causes)] if failure else []
         _result(self._say, "FAIL" if failure else "ok", check.name, details)
         return failure is None
 

@@ -1,13 +1,14 @@
 """What `doctor` says about a failure: the evidence, and the causes that would explain it."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from conformance.doctor.runner import FailedCheck
-from conformance.history.calls import Event, OtherWrite
+from conformance.history.calls import Call, Event, OtherWrite
 from conformance.history.entries import Stepped
-from conformance.history.timeline import timeline
+from conformance.history.timeline import Exchange, timeline
 from conformance.proxy import decoding
 from conformance.proxy.server import Refused
 from conformance.targets.model import Target
@@ -15,6 +16,13 @@ from conformance.targets.model import Target
 _MOST_LINES, _WIDTH = 6, 300
 _TROUBLE = re.compile(r"^[EF]\d{4} |\b(error|fatal|panic|invalid|unknown|failed)\b", re.IGNORECASE)
 _VARYING = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
+_DENIED = (401, 403)
+_BUILTIN_GROUPS = (
+    "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization",
+    "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver",
+    "internal.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling",
+    "storage", "storagemigration",
+)  # fmt: skip
 
 ONLY_RUNNING = "It preempts only pods that are Running: set running = true under [pods]."
 NO_VICTIM = (
@@ -25,39 +33,78 @@ NO_VICTIM = (
 )
 
 
-def story(failure: FailedCheck) -> Iterator[str]:
+def explanation(failure: FailedCheck) -> Iterator[str]:
     """The steps, what was expected, and what the subject did instead."""
     yield from (f"step: {entry.step}" for _, entry in failure.history.each(Stepped))
     yield f"expected: {failure.expected}"
-    calls = [
-        f"{each.call}: {each.call.message}" if isinstance(each.call, Event) else str(each.call)
-        for each in timeline(failure.history).every_exchange()
-        if not isinstance(each.call, OtherWrite)
-    ]
+    exchanges = timeline(failure.history).every_exchange()
+    calls = [_observed(each) for each in exchanges if not isinstance(each.call, OtherWrite)]
     waited = f" in {failure.waited:.0f} s" if failure.waited >= 1 else ""
     yield from (
         f"observed: {call}" for call in _distinct(calls) or [f"no call about a pod{waited}"]
     )
 
 
+def _observed(exchange: Exchange[Call]) -> str:
+    call, answer = exchange.call, exchange.answer
+    if answer and exchange.failed:
+        return f"{call}, answered with {answer.status}: {answer.message}"
+    return f"{call}: {call.message}" if isinstance(call, Event) else str(call)
+
+
+def denial(target: Target, failure: FailedCheck) -> str | None:
+    """The cause of a failed check in which one of the subject's writes was forbidden."""
+    answers = (each.answer for each in timeline(failure.history).every_exchange())
+    denied = any(each and each.status in _DENIED and each.outcome == "pass" for each in answers)
+    return _lacks_permission(target) if denied else None
+
+
+def _lacks_permission(target: Target) -> str:
+    return f"{target.service_account or 'It'} lacks a permission (see below): grant it."
+
+
+def missing_kinds(refused: Iterable[Refused], server_version: str) -> Iterator[str]:
+    """What to do about the kinds that the subject lists and the apiserver does not serve."""
+    absent = {path: _group_version(path) for path in _absent(refused)}
+    builtin = {path: api for path, api in absent.items() if _is_builtin(api)}
+    if builtin:
+        kinds = sorted({f"{decoding.route(p).resource} ({api})" for p, api in builtin.items()})
+        yield (
+            f"Its version and the apiserver's do not match: it lists {', '.join(kinds)}, which "
+            f"is part of Kubernetes, but not served by this apiserver ({server_version}). Under "
+            "[apiserver], set version to the release that it is built on. If that release has it "
+            f"off by default, also set runtime_config = {json.dumps(sorted({*builtin.values()}))} "
+            "and its feature_gates."
+        )
+    if len(builtin) < len(absent):
+        yield "It waits for a kind that the cluster lacks (see below): add its CRD to manifests."
+
+
+def _group_version(path: str) -> str:
+    root, *rest = path.strip("/").split("/")
+    return "/".join(rest[: 1 if root == "api" else 2])
+
+
+def _is_builtin(group_version: str) -> bool:
+    """The group of a CRD has a dot. Some end in `.k8s.io` too, such as that of snapshots."""
+    group = group_version.rpartition("/")[0]
+    return "." not in group or group.removesuffix(".k8s.io") in _BUILTIN_GROUPS
+
+
 def idleness(
     target: Target, failure: FailedCheck, refused: Iterable[Refused], watches_pods: bool
 ) -> Iterator[str]:
-    """Why a subject that runs has not done one plain job."""
-    if _absent(refused):
-        yield "It waits for a kind that the cluster lacks (see below): add its CRD to manifests."
-    elif any(each.status in (401, 403) for each in refused):
-        yield f"{target.service_account or 'It'} lacks a permission (see below): grant it."
-    elif target.kind == "evictor":
+    """Why a subject that runs, and finds every kind that it lists, has not done one plain job."""
+    if any(each.status in _DENIED for each in refused):
+        yield _lacks_permission(target)
+        return
+    if target.kind == "evictor":
         yield (
             "It must evict a Running pod that has the label evict=yes and does not tolerate its "
             "node's taint. If it spares pods without an owner, set owners under [pods]."
         )
     elif not watches_pods:
-        yield (
-            "It never watched pods. Check that it is given ${kubeconfig}, and that it does not "
-            "wait to be elected leader."
-        )
+        yield "It never watched pods. Check that it is given ${kubeconfig}."
     else:
         for kind in failure.empty:
             yield f"It watches {kind}, and there is none: if a pod needs one, add pods.companions."
@@ -65,6 +112,10 @@ def idleness(
             f"Check that it serves the scheduler_name {target.scheduler_name!r}, and that [pods] "
             "gives a pod every label and annotation that it needs."
         )
+    yield (
+        f"If it only needs longer than {target.timing.start:g} s to start, raise timing.start: "
+        "try --set timing.start=2m."
+    )
 
 
 def refusals(refused: Iterable[Refused]) -> Iterator[str]:
@@ -81,7 +132,7 @@ def refusals(refused: Iterable[Refused]) -> Iterator[str]:
 
 
 def log(whole: str, tail: str) -> Iterator[str]:
-    """A complaint about its configuration comes first in a log, and is long gone from the end."""
+    """The end of a log, and its first errors: a complaint about a configuration comes early."""
     if whole.strip() != tail.strip():
         errors = filter(_TROUBLE.search, whole.splitlines())
         yield from _section("The first errors in its log:", _distinct(errors))
@@ -98,7 +149,7 @@ def _distinct(lines: Iterable[str]) -> list[str]:
     first: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for line in lines:
-        key = _VARYING.sub("", line)
+        key = _VARYING.sub("", line[:_WIDTH])
         first.setdefault(key, line[:_WIDTH])
         counts[key] += 1
     kept = list(first.items())[:_MOST_LINES]

@@ -1,4 +1,4 @@
-"""Runs the doctor's trials on one subject, with a kubelet that reaps each victim at once."""
+"""Runs the doctor's checks on one subject, with a kubelet that reaps each victim at once."""
 
 import time
 from collections.abc import Callable
@@ -19,7 +19,10 @@ _PRIORITIES = (10, 100)
 
 @dataclass(frozen=True)
 class FailedCheck:
-    """`empty` are the namespaced custom kinds that the subject watches, of which none exists."""
+    """What a check waited for in vain, and what happened instead.
+
+    `empty` are the namespaced custom kinds that the subject watches, of which none exists.
+    """
 
     expected: str
     waited: float
@@ -27,7 +30,9 @@ class FailedCheck:
     empty: tuple[str, ...]
 
 
-class Runner:
+class CheckRunner:
+    """The runner of checks on one subject. `untimely_exit` is its exit code, if it has failed."""
+
     def __init__(self, lane: Lane, subject: Subject) -> None:
         self._lane = lane
         self._subject = subject

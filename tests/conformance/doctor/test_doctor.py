@@ -1,9 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from conformance.doctor import hints
 from conformance.doctor.doctor import doctor
+from conformance.proxy.server import Refused
 from conformance.targets.installation import installed
 from conformance.targets.loading import load_target
 from strategies.features import Feature
@@ -46,15 +49,16 @@ def examine(endpoint, tmp_path, eventually):
     eventually(lambda: client.request("GET", "/apis/acme.example/v1/gangs").status == 404)
 
 
-def test_the_reference_passes_a_trial_of_every_feature(examine):
+def test_the_reference_passes_a_check_of_every_feature(examine):
     code, said = examine("reference", slack="50ms", quiet="50ms")
     assert code == 0, said
     passed = {line.split(maxsplit=1)[1] for line in said.splitlines() if line.startswith("ok")}
-    assert set(Feature) - passed == {Feature.EVICTION_LIMITS}
+    unchecked = set(re.findall(r"skip  (.*): not checked", said))
+    assert set(Feature) - passed == unchecked == {Feature.EVICTION_LIMITS}
     assert "start the adapter" in said
 
 
-def test_an_evictor_passes_a_trial_of_every_feature(examine):
+def test_an_evictor_passes_a_check_of_every_feature(examine):
     code, said = examine(str(SAMPLES / "oneshot.toml"))
     assert (code, said.count("\nok ")) == (0, 4), said
 
@@ -76,8 +80,9 @@ def test_a_subject_that_exits_shows_its_log(schedcheck, tmp_path):
         ),
         (WATCHER, ["add its CRD", "does not exist:\n  /apis/acme.example/v1/gangs", "'alocate'"]),
         (WATCHER + CHART, ["It watches Gang (acme.example/v1), and there is none"]),
+        ('name = "a"\ncommand = "sleep 600"', ["never watched pods", "raise timing.start"]),
     ],
-    ids=["scheduler-name", "permission", "missing-crd", "missing-companion"],
+    ids=["scheduler-name", "permission", "missing-crd", "missing-companion", "slow"],
 )
 def test_a_set_up_mistake_is_traced_to_its_cause(examine, target, clues):
     code, said = examine(target, start="4s")
@@ -93,3 +98,41 @@ def test_a_feature_that_does_not_work_is_named(examine):
     assert "FAIL  eviction-events" in said
     assert "listed in events.evicted" in said
     assert "observed: event Preempted on low" in said
+
+
+def test_a_built_in_kind_that_is_not_served_is_a_mismatch_of_versions(examine, endpoint):
+    newer = WATCHER.replace("acme.example/v1/gangs", "resource.k8s.io/v9/devicetaintrules")
+    code, said = examine(newer, start="4s")
+    words = " ".join(said.split())
+    assert code == 3
+    assert "do not match: it lists devicetaintrules (resource.k8s.io/v9)" in words
+    assert f"({endpoint.version}). Under [apiserver], set version" in words
+    assert 'runtime_config = ["resource.k8s.io/v9"]' in words
+    assert "CRD" not in words
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [
+        ("/api/v1/widgets", "[apiserver]"),
+        ("/apis/policy/v1beta1/namespaces/a/poddisruptionbudgets", "[apiserver]"),
+        ("/apis/snapshot.storage.k8s.io/v1/volumesnapshots", "CRD"),
+        ("/apis/scheduling.x-k8s.io/v1alpha1/podgroups", "CRD"),
+    ],
+)
+def test_only_a_custom_kind_needs_a_crd(path, advice):
+    [hint] = hints.missing_kinds([Refused("GET", path, 404, "")], "1.34.3")
+    assert advice in hint
+
+
+def test_a_call_that_is_forbidden_passes_no_check(examine, tmp_path):
+    chart = (SAMPLES / "gangs.yaml").read_text().replace("[pods/status]", "[pods/binding]")
+    (tmp_path / "chart.yaml").write_text(chart.replace("[patch]", "[create]"))
+    account = 'manifests = "chart.yaml"\nservice_account = "acme-system/acme"\n'
+    declared = 'scheduler_name = "acme"\nfeatures = "reports-unschedulable"'
+    code, said = examine(REFERENCE + account + declared, deadline="2s")
+    assert code == 1
+    assert "FAIL  reports-unschedulable" in said
+    assert re.search('report p1 unschedulable, answered with 403: .*"pods/status"', said), said
+    assert "acme-system/acme lacks a permission" in said
+    assert "take that out of features" not in said
