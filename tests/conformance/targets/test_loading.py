@@ -316,14 +316,22 @@ def test_a_bad_manifest_is_refused_before_anything_starts(write, text, message):
         load_target(str(write(SMALLEST + 'manifests = "bad.yaml"')))
 
 
-def test_init_writes_a_file_that_loads_with_all_its_examples_switched_on(tmp_path):
+def test_init_writes_a_fork_of_the_default_target(tmp_path):
+    init(tmp_path, lambda _: None)
+    (tmp_path / "my-scheduler").touch(mode=0o755)
+    fork, stock = load_target(str(tmp_path / "schedcheck.toml")), read_target("kube-scheduler")
+    assert (fork.default_baseline, fork.features) == (stock.upstream, stock.features)
+
+
+def test_init_also_shows_a_target_from_scratch(tmp_path):
     init(tmp_path, lambda _: None)
     path = tmp_path / "schedcheck.toml"
-    assert read_target_file(path).features == set()
-    path.write_text(re.sub(r'(?m)^( *)# (?=[\["]|\w+ = |kubeconfig:)', r"\1", path.read_text()))
-    everything = read_target_file(path)
-    assert everything.features == set(Feature)
-    assert everything.isolate_network and everything.files and everything.pods.labels
+    text = re.sub(r"(?m)^(extends|command) = .*", "", path.read_text())
+    path.write_text(re.sub(r'(?m)^# (?=[\["]|\w+( =|:) )', "", text))
+    target = read_target(str(path))
+    assert (target.upstream, target.scheduler_name) == (None, "my-scheduler")
+    assert target.features and target.resources and target.manifests
+    assert "podMaxBackoffSeconds" in target.files["config.yaml"].text
 
 
 def test_init_keeps_an_existing_file(tmp_path):
