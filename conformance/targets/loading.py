@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from conformance.cluster.binaries import fetch
+from conformance.errors import InputError
 from conformance.targets import launch, paths, settings
 from conformance.targets.extending import BUILTIN, builtin_file, builtin_names, read_target
 from conformance.targets.manifests import read_manifests
@@ -39,7 +40,7 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
     if target.version:
         values["version"] = target.version
     if target.package and target.release and settings.is_used(target, "package"):
-        values["package"] = str(fetch(target.package, target.release))
+        values["package"] = _fetched(target, target.package, target.release)
     image = target.image and fill(target.image, values)
     target = target.model_copy(
         update={"settings": given, "values": values, "timing": timing, "image": image}
@@ -47,3 +48,11 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
     launch.check_programs(target)
     read_manifests(target)
     return target
+
+
+def _fetched(target: Target, package: str, release: str) -> str:
+    try:
+        return str(fetch(package, release))
+    except InputError as error:
+        field = "extends" if (target.default_baseline or "").endswith(f"@{release}") else "version"
+        raise InputError(f"{target.spec}: {field}: {error}") from None

@@ -52,11 +52,13 @@ def anchored(file: F, folder: Path, source: str) -> F:
 
     data = with_templates_read(file, folder, source).model_dump(include={"name", *FIELDS})
     spelt = validated(TargetFile, pinned(data, "here", str(folder)), source)
+    # In an image, their paths are the image's.
+    sides = spelt.side_processes
     return file.model_copy(
         update={
             **{field: getattr(spelt, field) for field in FIELDS},
             "manifests": tuple(map(path, spelt.manifests)),
-            "side_processes": tuple(map(program, spelt.side_processes)),
+            "side_processes": sides if file.image else tuple(map(program, sides)),
             "adapter": spelt.adapter and program(spelt.adapter),
             "variables": {name: variable(each) for name, each in file.variables.items()},
         }

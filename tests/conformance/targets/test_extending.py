@@ -78,6 +78,11 @@ def test_a_package_that_is_no_longer_used_is_not_fetched(write, fetched):
     assert not fetched
 
 
+def test_a_release_that_cannot_be_fetched_is_named_with_its_file(write):
+    with pytest.raises(InputError, match=r"a\.toml: extends: 'latest' is not a version"):
+        load_target(write("a.toml", 'extends = "kube-scheduler@latest"'))
+
+
 def test_tables_merge_and_lists_are_replaced(write):
     write("t.in", "from a template")
     write(
