@@ -6,18 +6,18 @@ writes outlive an example.
 
 from dataclasses import dataclass
 
-from strategies.steps import NAMESPACES, Watch
+from reference_impl.objects.kinds import KINDS, Kind, kind_named
+from strategies.steps import INITIAL, Watch
 
 LANE_LABEL = "schedcheck.dev/lane"
-RESOURCES: dict[Watch, str] = {
-    "pods": "pods",
-    "nodes": "nodes",
-    "budgets": "poddisruptionbudgets",
-}
+RESOURCES: dict[Watch, str] = {kind.name: kind.plural for kind in KINDS}
+_LASTING = frozenset(each.name for each in INITIAL.objects)
 
 
 @dataclass(frozen=True)
 class Names:
+    """The real names of one example of a lane."""
+
     lane: str
     example: int = 0
 
@@ -27,14 +27,18 @@ class Names:
     def namespace(self, short: str) -> str:
         return f"{self.lane}-{short}"
 
+    def of(self, kind: Kind, short: str) -> str:
+        """The real name of an object of any kind."""
+        return self.namespace(short) if kind.lasting else self.real(short)
+
     def owns(self, real: str) -> bool:
-        """Whether the name belongs to this example."""
-        return real.startswith(self.real(""))
+        """Whether the name is that of an object of this example, or of one that lasts."""
+        return self.short(real) != real
 
     def short(self, real: str) -> str:
-        """The short name of one of this example's objects or of a namespace; others are kept."""
-        namespace = real.removeprefix(self.namespace(""))
-        return namespace if namespace in NAMESPACES else real.removeprefix(self.real(""))
+        """The short name of an object that `owns` accepts. Other names are kept."""
+        lasting = real.removeprefix(self.namespace(""))
+        return lasting if lasting in _LASTING else real.removeprefix(self.real(""))
 
     def sentinel(self, number: int | str) -> str:
         return f"{self.lane}-sentinel-{number}"
@@ -46,6 +50,7 @@ class Names:
 
 def path(watch: Watch, namespace: str | None = None, name: str | None = None) -> str:
     """The API path of a collection, or of one of its objects, from real names."""
-    group = "/apis/policy/v1" if watch == "budgets" else "/api/v1"
+    kind = kind_named(watch)
+    root = f"/{'apis' if kind.group else 'api'}/{kind.api_version}"
     scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"{group}{scope}/{RESOURCES[watch]}" + (f"/{name}" if name else "")
+    return f"{root}{scope}/{kind.plural}" + (f"/{name}" if name else "")

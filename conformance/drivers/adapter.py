@@ -57,7 +57,6 @@ class AdapterDriver(BaseDriver):
     says what each of its steps comes to in `_action`.
     """
 
-    machine: ClassVar[str]
     component: ClassVar[str]
 
     def __init__(self, setting: Setting) -> None:
@@ -71,7 +70,7 @@ class AdapterDriver(BaseDriver):
         self._adapter = _start(setting.target, self._lane.site.folder, self._logs)
         self._set_up()
 
-    def take(self, step: AnyStep) -> bool:
+    def _take(self, step: AnyStep) -> bool:
         action = None if self.over else self._action(step)
         return action is not None and self._guarded(action) is not False
 

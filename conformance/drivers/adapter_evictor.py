@@ -20,7 +20,7 @@ from conformance.history.component import (
 from conformance.history.entries import Died
 from conformance.history.evictions import evictions
 from reference_impl.objects import Pod
-from strategies.steps import OWN, AddNode, CreatePod, SetPhase, Step
+from strategies.steps import OWN, AddNode, Change, CreatePod, Intercept, Release, SetPhase, Step
 from strategies.steps.component import Evict, SetLimits, Shutdown
 
 _PLAIN_JOB = (
@@ -38,6 +38,7 @@ class AdapterEvictorDriver(AdapterWithApiDriver):
     """The driver of an evictor, whose state is read whenever its last call under way ends."""
 
     machine, component = "eviction", "evictor"
+    steps = Change | Intercept | Release | SetLimits | Evict | Shutdown
 
     @property
     def _slack(self) -> float:

@@ -9,7 +9,7 @@ from conformance.history.calls import Removal, StatusWrite
 from conformance.history.entries import AnyEntry, Barrier
 from conformance.history.timeline import Exchange, timeline
 from reference_impl.objects import Json
-from strategies.steps import Change, ClusterStep, Intercept, Release, Step
+from strategies.steps import ClusterStep, Step
 
 
 class AdapterWithApiDriver(AdapterDriver):
@@ -24,9 +24,6 @@ class AdapterWithApiDriver(AdapterDriver):
         self._queued: set[str] = set()
 
     def _action(self, step: Step) -> Action | None:
-        if not isinstance(step, Change | Intercept | Release):
-            return None
-
         def run() -> bool:
             took = self._lane.take(cast(ClusterStep, step))
             if took:

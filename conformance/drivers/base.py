@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from types import UnionType
+from typing import ClassVar
 
 from conformance.drivers.driver import Setting
 from conformance.errors import SubjectError
@@ -10,12 +12,17 @@ from conformance.lane import open_files
 from conformance.targets.subject import Subject
 from reference_impl.objects import World
 from strategies.steps import Change, Hold, SetPhase
+from strategies.steps.trace import AnyStep
 
 START_ADVICE = "If it only needs longer, raise `timing.start` in its target file."
 
 
 class BaseDriver(ABC):
     """A driver, but for its steps. A subclass's constructor ends with `_set_up`."""
+
+    machine: ClassVar[str]
+    # The types of step that the machine has. Another machine's do not apply.
+    steps: ClassVar[UnionType]
 
     def __init__(self, setting: Setting) -> None:
         self.subject = Subject(setting.target, setting.lane.site)
@@ -48,6 +55,9 @@ class BaseDriver(ABC):
         self._age, self._examples = self._examples, self._examples + 1
         self._begin_example(patience)
 
+    def take(self, step: AnyStep) -> bool:
+        return isinstance(step, self.steps) and self._take(step)
+
     def finish(self) -> History:
         history = self._lane.history
         try:
@@ -77,6 +87,10 @@ class BaseDriver(ABC):
     @abstractmethod
     def _begin_example(self, patience: float) -> None:
         """Begin the lane's history, and make whatever lasts for one example."""
+
+    @abstractmethod
+    def _take(self, step: AnyStep) -> bool:
+        """Run and record one of `steps`, as `take` does."""
 
     @abstractmethod
     def _end_example(self) -> None:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from conformance.drivers.adapter import Action, AdapterDriver
 from conformance.drivers.informer import Informer, Notification
+from conformance.errors import InternalError
 from conformance.history.component import (
     Acknowledged,
     Assumed,
@@ -20,8 +21,19 @@ from conformance.history.component import (
 )
 from conformance.history.entries import Restarted
 from reference_impl.objects import Json, Pod, World
-from strategies import steps
-from strategies.steps import OWN, ClusterStep, Hold, PlacePod, Step
+from strategies.steps import (
+    OWN,
+    Change,
+    ClusterStep,
+    DelayWatch,
+    Hold,
+    PlacePod,
+    Relist,
+    ResizePod,
+    Restart,
+    ResumeWatch,
+    Step,
+)
 from strategies.steps.component import Assume, BindAssumed, Deliver, Forget, Resync
 
 
@@ -52,6 +64,18 @@ class CacheDriver(AdapterDriver):
     """The driver of a cache, whose state is read after every call."""
 
     machine = component = "cache"
+    steps = (
+        Change
+        | DelayWatch
+        | ResumeWatch
+        | Relist
+        | Restart
+        | Assume
+        | BindAssumed
+        | Forget
+        | Deliver
+        | Resync
+    )
 
     def world(self) -> World:
         """With each assumed pod on its node."""
@@ -78,11 +102,11 @@ class CacheDriver(AdapterDriver):
                 self._forget(each, leftover=each.pod.name)
 
     def _action(self, step: Step) -> Action | None:
-        if isinstance(step, steps.ResizePod):
+        if isinstance(step, ResizePod):
             pod = super().world().pod(step.pod)
             if pod is None or pod.node is None:
                 return None  # Correct caches differ on which size of an assumed pod they charge.
-        if isinstance(step, steps.Change):
+        if isinstance(step, Change):
             return partial(self._change, cast(ClusterStep, step))
         action = self._own_action(step)
         return action and self._recorded(step, action)
@@ -94,7 +118,7 @@ class CacheDriver(AdapterDriver):
 
     @singledispatchmethod
     def _own_action(self, step: Step) -> Action | None:
-        return None
+        raise InternalError(f"schedcheck has no way to take the step `{step}`")
 
     @_own_action.register
     def _assume_step(self, step: Assume) -> Action | None:
@@ -120,12 +144,12 @@ class CacheDriver(AdapterDriver):
         return partial(self._forget, found[0]) if found else None
 
     @_own_action.register
-    def _delay(self, step: steps.DelayWatch) -> Action | None:
+    def _delay(self, step: DelayWatch) -> Action | None:
         informer = self._informers.get(step.watch)
         return partial(self._pace, informer, True) if informer and not informer.delayed else None
 
     @_own_action.register
-    def _resume(self, step: steps.ResumeWatch) -> Action | None:
+    def _resume(self, step: ResumeWatch) -> Action | None:
         informer = self._informers.get(step.watch)
         return partial(self._pace, informer, False) if informer and informer.delayed else None
 
@@ -140,12 +164,12 @@ class CacheDriver(AdapterDriver):
         return (lambda: self._tell(informer.resync())) if informer.store else None
 
     @_own_action.register
-    def _relist(self, step: steps.Relist) -> Action | None:
+    def _relist(self, step: Relist) -> Action | None:
         informer = self._informers.get(step.watch)
         return (lambda: self._tell(informer.relist())) if informer else None
 
     @_own_action.register
-    def _restart_step(self, step: steps.Restart) -> Action | None:
+    def _restart_step(self, step: Restart) -> Action | None:
         return self._restart
 
     def _named(self, name: str) -> list[_Assumption]:

@@ -10,13 +10,24 @@ from conformance.history.component import Limited
 from conformance.history.entries import Answered, Arrived, Died, Ended, Stepped
 from conformance.history.timeline import timeline
 from conformance.targets.variables import limits
-from strategies.steps import ClusterStep, Release
+from strategies.steps import (
+    Change,
+    ClusterStep,
+    DelayWatch,
+    Intercept,
+    Release,
+    Relist,
+    ResumeWatch,
+)
 from strategies.steps.evictor import PLAIN_EVICTION, RunEvictor
 from strategies.steps.trace import AnyStep
 
 
 class OneShotEvictorDriver(BaseDriver):
     """The driver of a program that evicts some pods and exits. Each run is a fresh process."""
+
+    machine = "evictor"
+    steps = Change | Intercept | Release | DelayWatch | ResumeWatch | Relist | RunEvictor
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
@@ -26,7 +37,7 @@ class OneShotEvictorDriver(BaseDriver):
         self.over = False
         self._set_up()
 
-    def take(self, step: AnyStep) -> bool:
+    def _take(self, step: AnyStep) -> bool:
         if self.over:
             return False
         if isinstance(step, RunEvictor):
@@ -44,7 +55,7 @@ class OneShotEvictorDriver(BaseDriver):
         timing = self._setting.target.timing
         self._timing = timing.model_copy(update={"multiplier": max(patience, 1)}).multiplied()
         self._run, self.over = None, False
-        self._lane.begin("evictor", self._setting.features, self._timing.slack)
+        self._lane.begin(self.machine, self._setting.features, self._timing.slack)
 
     def _end_example(self) -> None:
         try:

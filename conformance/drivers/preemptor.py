@@ -11,7 +11,7 @@ from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import obligations
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Json, Pod, World
-from strategies.steps import OWN, ReapPod, Step
+from strategies.steps import OWN, Change, Intercept, ReapPod, Release, Step
 from strategies.steps.component import Preempt
 
 
@@ -26,6 +26,7 @@ class PreemptorDriver(AdapterWithApiDriver):
     """The driver of a preemptor, which makes one attempt at a time."""
 
     machine, component = "preemption", "preemptor"
+    steps = Change | Intercept | Release | Preempt
 
     def _open(self) -> None:
         super()._open()
@@ -76,7 +77,9 @@ class PreemptorDriver(AdapterWithApiDriver):
         return sum(each.applied for each in timeline(self._lane.history).exchanges(Removal))
 
     def _attempt(self, name: str) -> None:
-        objects = [*self._hand_over(), *self._namespaces]
+        objects = self._hand_over()
+        watched = {each["metadata"]["uid"] for each in objects}
+        objects += (each for each in self._namespaces if each["metadata"]["uid"] not in watched)
         args = {"pod": self._lane.watcher.raw("pods", name), "objects": objects}
         self._start("preempt", "preempt", args, Returned)
         self._settle()

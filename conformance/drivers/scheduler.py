@@ -41,6 +41,8 @@ class SchedulerDriver(BaseDriver):
     A barrier costs as much as a step, so it is put off until a pod is pending.
     """
 
+    machine, steps = "scheduler", ClusterStep
+
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self._waiter = Waiter(setting, self.subject)
@@ -63,7 +65,7 @@ class SchedulerDriver(BaseDriver):
     def over(self) -> bool:
         return self._waiter.over
 
-    def take(self, step: AnyStep) -> bool:
+    def _take(self, step: AnyStep) -> bool:
         if self.over:
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
@@ -106,7 +108,7 @@ class SchedulerDriver(BaseDriver):
 
     def _begin_example(self, patience: float) -> None:
         self._waiter.begin(patience)
-        self._lane.begin("scheduler", self._setting.features, self._waiter.timing.slack)
+        self._lane.begin(self.machine, self._setting.features, self._waiter.timing.slack)
         self._undigested = True
 
     def _pending(self) -> list[Pod]:
@@ -192,8 +194,11 @@ class SchedulerDriver(BaseDriver):
         for probe in exact:
             self._act(probe)
         self._waiter.settle()
-        if not self.over:
-            since, more = len(history.entries), probes.one_more(self._lane.watcher.world())
+        own = (each.key for each in self._setting.target.resources)
+        for more in probes.one_more(self._lane.watcher.world(), own):
+            if self.over:
+                return
+            since = len(history.entries)
             self._act(more)
             self._react(more, since)
 

@@ -1,1 +1,1 @@
-"""What is particular to each kind of object when a step writes it."""
+"""What is particular to a kind of object when a step writes it, or a history records it."""

@@ -1,225 +1,225 @@
-"""Carries out the steps that change the cluster. Each returns once the mirror shows it."""
+"""Carries out the steps that change the cluster. Each returns once the watcher shows it."""
 
 import time
-from collections.abc import Callable
-from functools import singledispatchmethod
+from collections.abc import Callable, Container, Iterable
 from itertools import count
+from typing import Any
 
 from conformance.cluster.client import Admin
-from conformance.errors import HarnessError
+from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
-from conformance.kinds import encode, kubelet
+from conformance.kinds import pods
+from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
+from conformance.kinds.writer import LOST_RACE, Owner
+from conformance.lane.codec import Codec
 from conformance.lane.fixtures import Fixtures
-from conformance.lane.watcher import FOREIGN_SCHEDULER, Watcher
-from conformance.names import RESOURCES, path
-from reference_impl.objects import Budget, Json, Pod
-from reference_impl.scheduler.client import MERGE_PATCH, STRATEGIC_PATCH, Reply
-from strategies import steps
-from strategies.steps import FOREIGN, Watch
+from conformance.lane.watcher import Watcher
+from conformance.names import Names, path
+from reference_impl.objects import Json, Pod, World
+from reference_impl.objects.kinds import KINDS, Kind, kind_named, kind_of
+from reference_impl.scheduler.client import MERGE_PATCH, Reply
+from strategies.steps import INITIAL, Change, Watch
 
 _PATIENCE = 30.0
-# The subject may remove or bind a pod just before a step does.
-_LOST_RACE = (404, 409)
 _AT_ONCE = {"gracePeriodSeconds": 0}
+_KINDS = {(kind.api_version, kind.kind): kind for kind in KINDS}
 
 
 class Executor:
-    """`scheduler_name` and `dress` make a pod one of the subject's."""
+    """Performs a step by writing the difference that it makes to the world.
+
+    Where a kind has a way of its own in `conformance.kinds`, this is the `Writer` that it is given.
+    """
 
     def __init__(
-        self, admin: Admin, recorder: Recorder, watcher: Watcher, fixtures: Fixtures
+        self,
+        admin: Admin,
+        recorder: Recorder,
+        watcher: Watcher,
+        codec: Codec,
+        fixtures: Fixtures,
+        version: str,
     ) -> None:
-        self.scheduler_name = "schedcheck-subject"
-        self.decorate_pod: Callable[[Json], Json] = lambda pod: pod
+        self.owner = Owner()
+        self.version = version
         self._admin = admin
         self._recorder = recorder
         self._watcher = watcher
+        self._codec = codec
         self._fixtures = fixtures
         self._touches = count()
 
-    @singledispatchmethod
-    def perform(self, step: steps.Change) -> None:
-        raise TypeError(f"no way to perform {step!r}")
+    def applies(self, step: Change) -> bool:
+        if step.applied(self.world()) is None:
+            return False
+        return type(step) not in CONDITIONS or CONDITIONS[type(step)](step, self)
 
-    @perform.register
-    def _add_node(self, step: steps.AddNode) -> None:
-        body = encode.node(step.made(), self._recorder.names)
-        stored = self._seen("nodes", self._admin.call("POST", path("nodes"), body)).body
-        taints = encode.taints(step.taints)
-        if len(stored["spec"].get("taints", ())) > len(taints):
-            # Admission has marked it not ready, and no controller will lift that.
-            self._patch("nodes", step.node, {"spec": {"taints": taints}})
-
-    @perform.register
-    def _update_node(self, step: steps.UpdateNode) -> None:
-        spec: Json = {}
-        if step.taints is not None:
-            spec["taints"] = encode.taints(step.taints)
-        if step.cordoned is not None:
-            spec["unschedulable"] = step.cordoned
-        if step.allocatable:
-            room = dict(step.allocatable)
-            body = {"status": {"allocatable": room, "capacity": room}}
-            self._patch("nodes", step.node, body, "/status")
-        if spec or step.labels:
-            body = {"metadata": {"labels": dict(step.labels)}, "spec": spec}
-            self._patch("nodes", step.node, body)
-        elif not step.allocatable:
-            self._touch("nodes", step.node)
-
-    @perform.register
-    def _delete_node(self, step: steps.DeleteNode) -> None:
-        self._delete("nodes", step.node)
-
-    @perform.register
-    def _create_pod(self, step: steps.CreatePod) -> None:
-        self._seen("pods", self.create(self.pod_json(step.made())))
-
-    @perform.register
-    def _update_pod(self, step: steps.UpdatePod) -> None:
-        old = (self._watcher.raw("pods", step.pod) or {}).get("spec", {})
-        spec: Json = {}
-        if step.tolerate:
-            spec["tolerations"] = old.get("tolerations", []) + encode.tolerations(step.tolerate)
-        if step.node_selector:
-            spec["nodeSelector"] = {**step.node_selector, **old.get("nodeSelector", {})}
-        if step.ungate:
-            spec["schedulingGates"] = old.get("schedulingGates", [])[1:]
-        if spec or step.labels:
-            self._patch("pods", step.pod, {"metadata": {"labels": dict(step.labels)}, "spec": spec})
+    def perform(self, step: Change) -> None:
+        if type(step) in STEPS:
+            STEPS[type(step)](step, self)
         else:
-            self._touch("pods", step.pod)
+            self.apply(step)
 
-    @perform.register
-    def _resize_pod(self, step: steps.ResizePod) -> None:
-        if raw := self._watcher.raw("pods", step.pod):
-            old = raw["spec"]["containers"][0]
-            resources = {
-                kind: {name: text for name, text in step.requests.items() if name in sizes}
-                for kind, sizes in old["resources"].items()
-            }
-            body = {"spec": {"containers": [{"name": old["name"], "resources": resources}]}}
-            self._patch("pods", step.pod, body, "/resize", STRATEGIC_PATCH)
+    def clear(self) -> None:
+        """Remove the example's objects, and put back those that last as they were at first."""
+        stored, passing = self._watcher.objects, [kind for kind in KINDS if not kind.lasting]
+        for kind in passing:
+            for raw in sorted(stored[kind.name].values(), key=particulars(kind).removal_order):
+                self.discard(kind.name, raw)
+        for kind in (kind for kind in KINDS if kind.lasting):
+            ours = (raw for name, raw in stored[kind.name].items() if self.names.owns(name))
+            self._write([self._codec.decode(kind, raw) for raw in ours], INITIAL.each(kind.type))
+        self.until(lambda: not any(stored[kind.name] for kind in passing))
 
-    @perform.register
-    def _place_pod(self, step: steps.PlacePod) -> None:
-        real = self._recorder.names.real
-        body = {"metadata": {"name": real(step.pod)}, "target": {"name": real(step.node)}}
-        self._admin.call(
-            "POST", self._path("pods", step.pod) + "/binding", body, tolerate=_LOST_RACE
-        )
-        self._await(lambda: (pod := self._watcher.world().pod(step.pod)) is None or pod.node)
-
-    @perform.register
-    def _set_phase(self, step: steps.SetPhase) -> None:
-        before = (self._watcher.raw("pods", step.pod) or {}).get("status", {})
-        body = {"status": kubelet.status(step.phase, before)}
-        self._patch("pods", step.pod, body, "/status", STRATEGIC_PATCH)
-
-    @perform.register
-    def _delete_pod(self, step: steps.DeletePod) -> None:
-        if not step.graceful:
-            return self._delete("pods", step.pod)
-        self._admin.call("DELETE", self._path("pods", step.pod), tolerate=_LOST_RACE)
-        return self._await(
-            lambda: (
-                (pod := self._watcher.world().pod(step.pod)) is None
-                or (pod.terminating and pod.charged)
-            )
-        )
-
-    @perform.register
-    def _reap_pod(self, step: steps.ReapPod) -> None:
-        self._delete("pods", step.pod)
-
-    @perform.register
-    def _set_budget(self, step: steps.SetBudget) -> None:
-        names = self._recorder.names
-        stored = self._watcher.raw("budgets", step.budget)
-        body = encode.budget(Budget(step.budget, step.selector), names)
-        if stored is None:
-            collection = path("budgets", names.namespace("default"))
-            stored = self._seen("budgets", self._admin.call("POST", collection, body)).body
-        elif stored["spec"].get("selector") != body["spec"]["selector"]:
-            change = [{"op": "replace", "path": "/spec", "value": body["spec"]}]
-            kind = "application/json-patch+json"
-            stored = self._patch("budgets", step.budget, change, kind=kind).body
-        # No controller is there to work the status out.
-        status = {
-            "observedGeneration": stored["metadata"]["generation"],
-            "disruptionsAllowed": step.allowed,
-            "currentHealthy": step.allowed + 1,
-            "desiredHealthy": 1,
-            "expectedPods": step.allowed + 1,
-        }
-        self._patch("budgets", step.budget, {"status": status}, "/status")
-
-    @perform.register
-    def _delete_budget(self, step: steps.DeleteBudget) -> None:
-        self._delete("budgets", step.budget)
+    def discard(self, watch: Watch, raw: Json) -> None:
+        """Delete an object at once, and do not wait for the watcher."""
+        where = path(watch, raw["metadata"].get("namespace"), raw["metadata"]["name"])
+        self._admin.call("DELETE", where, _AT_ONCE, tolerate=LOST_RACE)
 
     def pod_json(self, pod: Pod, real_name: str | None = None) -> Json:
-        foreign = pod.scheduler == FOREIGN
-        scheduler = FOREIGN_SCHEDULER if foreign else self.scheduler_name
-        body = encode.pod(pod, self._recorder.names, scheduler)
-        body["spec"] |= self._fixtures.classes_for(pod.spec)
-        if real_name:
-            body["metadata"]["name"] = real_name
-        return body if foreign else self.decorate_pod(body)
+        return pods.new(pod, self, real_name)
 
-    def create(self, pod: Json) -> Reply:
-        """Admission refuses a pod until its own cache has the class that the pod names."""
-        collection = path("pods", pod["metadata"]["namespace"])
+    @property
+    def names(self) -> Names:
+        return self._recorder.names
+
+    def world(self) -> World:
+        return self._watcher.world()
+
+    def raw(self, watch: Watch, short: str) -> Json | None:
+        return self._watcher.raw(watch, short)
+
+    def encode(self, value: object) -> Json:
+        return self._codec.encode(value)
+
+    def classes_for(self, pod: Pod) -> Json:
+        return self._fixtures.classes_for(self._codec.plain(pod).spec)
+
+    def apply(self, step: Change) -> None:
+        before = self.world()
+        # The subject may have removed the step's object since it was found to apply.
+        if after := step.applied(before):
+            self._write(before.objects, after.objects)
+
+    def create(self, body: Json) -> Reply:
+        kind, metadata = _KINDS[body["apiVersion"], body["kind"]], body["metadata"]
+        self._codec.note_write(kind, metadata["name"], body)
+        collection = path(kind.name, metadata.get("namespace"))
+        # Admission refuses an object until its own cache has what the object names.
         for _ in range(100):
-            reply = self._admin.call("POST", collection, pod, tolerate=(403,))
+            reply = self._admin.call("POST", collection, body, tolerate=(403,))
             if reply.ok:
                 return reply
             time.sleep(0.05)
-        return self._admin.call("POST", collection, pod)
+        return self._admin.call("POST", collection, body)
 
-    def discard(self, watch: Watch, raw: Json) -> None:
-        where = path(watch, raw["metadata"].get("namespace"), raw["metadata"]["name"])
-        self._admin.call("DELETE", where, _AT_ONCE, tolerate=_LOST_RACE)
+    def add(self, body: Json) -> Json:
+        return self._seen(_KINDS[body["apiVersion"], body["kind"]].name, self.create(body)).body
 
-    def clear(self) -> None:
-        """Pods go first, so that none is bound on its way out."""
-        for watch in RESOURCES:
-            objects = self._watcher.objects[watch].values()
-            for raw in sorted(objects, key=lambda raw: "nodeName" in raw["spec"]):
-                self.discard(watch, raw)
-        self._await(lambda: not any(self._watcher.objects.values()))
-
-    def _path(self, watch: Watch, short: str) -> str:
-        names = self._recorder.names
-        raw = self._watcher.raw(watch, short)
-        namespace = raw["metadata"].get("namespace") if raw else names.namespace("default")
-        return path(watch, namespace, names.real(short))
-
-    def _patch(
-        self, watch: Watch, short: str, body: object, part: str = "", kind: str = MERGE_PATCH
+    def call(
+        self,
+        method: str,
+        watch: Watch,
+        short: str,
+        body: object = None,
+        part: str = "",
+        *,
+        tolerate: Container[int] = LOST_RACE,
+        patch: str = MERGE_PATCH,
     ) -> Reply:
-        where = self._path(watch, short) + part
-        return self._seen(
-            watch, self._admin.call("PATCH", where, body, tolerate=(404,), patch=kind)
-        )
+        kind, raw = kind_named(watch), self.raw(watch, short)
+        # One that is gone is asked for all the same, so that the caller gets the API's 404.
+        fallback = self.names.namespace("default") if kind.namespaced else None
+        namespace = raw["metadata"].get("namespace") if raw else fallback
+        where = path(watch, namespace, self.names.of(kind, short)) + part
+        return self._admin.call(method, where, body, tolerate=tolerate, patch=patch)
 
-    def _touch(self, watch: Watch, short: str) -> None:
+    def patch(
+        self,
+        watch: Watch,
+        short: str,
+        body: Json,
+        part: str = "",
+        *,
+        tolerate: Container[int] = (404,),
+        patch: str = MERGE_PATCH,
+    ) -> Reply:
+        kind = kind_named(watch)
+        self._codec.note_write(kind, self.names.of(kind, short), body)
+        reply = self.call("PATCH", watch, short, body, part, tolerate=tolerate, patch=patch)
+        return self._seen(watch, reply)
+
+    def touch(self, watch: Watch, short: str) -> None:
         annotations = {"schedcheck.dev/touch": str(next(self._touches))}
-        self._patch(watch, short, {"metadata": {"annotations": annotations}})
+        self.patch(watch, short, {"metadata": {"annotations": annotations}})
 
-    def _delete(self, watch: Watch, short: str) -> None:
-        if raw := self._watcher.raw(watch, short):
-            self.discard(watch, raw)
-            self._await(lambda: self._watcher.raw(watch, short) is None)
-
-    def _seen(self, watch: Watch, reply: Reply) -> Reply:
-        if reply.ok:
-            version = int(reply.body["metadata"]["resourceVersion"])
-            self._await(lambda: self._watcher.versions[watch] >= version)
-        return reply
-
-    def _await(self, condition: Callable[[], object]) -> None:
+    def until(self, condition: Callable[[], object]) -> None:
         gaps = self._watcher.gaps
         self._recorder.wait(lambda: condition() or self._watcher.gaps > gaps, _PATIENCE)
         if not condition():
-            raise HarnessError("the apiserver's watch did not show a write that it had accepted")
+            raise self._watcher.failure(
+                "the apiserver's watch did not show a write that it had accepted"
+            )
+
+    def _write(self, before: Iterable[Any], after: Iterable[Any]) -> None:
+        old, new = ({(type(one), one.name): one for one in side} for side in (before, after))
+        for key, value in old.items():
+            if key not in new:
+                self._remove(_kind(value), value.name)
+        for key, value in new.items():
+            if key not in old:
+                self._make(_kind(value), value)
+            elif value is not old[key] and value != old[key]:
+                self._change(_kind(value), old[key], value)
+
+    def _make(self, kind: Kind, value: Any) -> None:
+        body = self.encode(value)
+        self.add(body)
+        if "status" in body:
+            self.patch(kind.name, value.name, {"status": body["status"]}, "/status")
+
+    def _change(self, kind: Kind, old: Any, new: Any) -> None:
+        difference = merge_patch(self.encode(old), self.encode(new))
+        if not difference and self._codec.plain(old) != self._codec.plain(new):
+            raise InternalError(
+                f"schedcheck has no way to change {old} into {new}: "
+                f"the encode of {kind.name} does not show the difference"
+            )
+        if "status" in difference:
+            self.patch(kind.name, new.name, {"status": difference.pop("status")}, "/status")
+        if difference:
+            self.patch(kind.name, new.name, difference)
+
+    def _remove(self, kind: Kind, short: str) -> None:
+        self.call("DELETE", kind.name, short, _AT_ONCE)
+        self.until(lambda: self.raw(kind.name, short) is None)
+
+    def _seen(self, watch: Watch, reply: Reply) -> Reply:
+        if reply.ok:
+            name, version = (reply.body["metadata"][key] for key in ("name", "resourceVersion"))
+
+            def shown() -> bool:
+                # A write that changes nothing may give a version that only the first list had.
+                listed = self._watcher.objects[watch].get(name, {}).get("metadata", {})
+                unchanged = listed.get("resourceVersion") == version
+                return unchanged or self._watcher.versions[watch] >= int(version)
+
+            self.until(shown)
+        return reply
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """The JSON merge patch that turns `old` into `new`."""
+    patch: Json = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        if value != old.get(key):
+            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
+            patch[key] = merge_patch(old[key], value) if nested else value
+    return patch
+
+
+def _kind(value: object) -> Kind:
+    try:
+        return kind_of(value)
+    except KeyError:
+        raise InternalError(f"schedcheck cannot write {value}: its kind is not in KINDS") from None

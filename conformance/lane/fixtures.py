@@ -1,9 +1,8 @@
 """What a lane's pods need around them: namespaces, priority classes and runtime classes."""
 
 from conformance.cluster.client import Admin
-from conformance.kinds import encode
-from conformance.names import Names
-from reference_impl.objects import Json, PodSpec
+from conformance.names import LANE_LABEL, Names
+from reference_impl.objects import Json, Labels, PodSpec
 from strategies.steps import NAMESPACES
 
 _NAMESPACES = "/api/v1/namespaces"
@@ -12,6 +11,8 @@ _RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
 
 
 class Fixtures:
+    """The objects that last as long as a lane, and that only the harness creates."""
+
     def __init__(self, admin: Admin, names: Names) -> None:
         self._admin = admin
         self._names = names
@@ -21,10 +22,10 @@ class Fixtures:
     def build(self) -> None:
         for short, labels in NAMESPACES.items():
             namespace = self._names.namespace(short)
-            self._make(_NAMESPACES, {"metadata": encode.metadata(namespace, self._names, labels)})
+            self._make(_NAMESPACES, {"metadata": self._metadata(namespace, labels)})
             # Admission may want the account, and no controller need be there to make it.
             accounts = f"{_NAMESPACES}/{namespace}/serviceaccounts"
-            self._make(accounts, {"metadata": encode.metadata("default", self._names)})
+            self._make(accounts, {"metadata": self._metadata("default")})
 
     def classes_for(self, spec: PodSpec) -> Json:
         """The fields of a pod's spec that name its classes, which are made at their first use."""
@@ -35,14 +36,14 @@ class Fixtures:
             fresh = f"{self._names.lane}-overhead-{len(self._overheads)}"
             name = self._overheads.setdefault(frozenset(spec.overhead.items()), fresh)
             body = {"handler": "none", "overhead": {"podFixed": dict(spec.overhead)}}
-            self._make(_RUNTIME_CLASSES, {"metadata": encode.metadata(name, self._names), **body})
+            self._make(_RUNTIME_CLASSES, {"metadata": self._metadata(name), **body})
             fields["runtimeClassName"] = name
         return fields
 
     def priority_class(self, priority: int, may_preempt: bool) -> str:
         name = self._names.priority_class(priority, may_preempt)
         body = {
-            "metadata": encode.metadata(name, self._names),
+            "metadata": self._metadata(name),
             "value": priority,
             "preemptionPolicy": "PreemptLowerPriority" if may_preempt else "Never",
         }
@@ -53,6 +54,9 @@ class Fixtures:
         while self._made:
             collection, name = self._made.pop()
             self._admin.call("DELETE", f"{collection}/{name}", tolerate=(404, 409))
+
+    def _metadata(self, name: str, labels: Labels | None = None) -> Json:
+        return {"name": name, "labels": {**(labels or {}), LANE_LABEL: self._names.lane}}
 
     def _make(self, collection: str, body: Json) -> None:
         key = (collection, body["metadata"]["name"])

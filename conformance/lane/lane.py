@@ -2,68 +2,72 @@
 
 import asyncio
 import secrets
-import threading
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import singledispatchmethod
 from pathlib import Path
 from typing import TypeVar
 
 import aiohttp
-import uvloop
 
 from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
-from conformance.cluster.versions import is_before
-from conformance.errors import HarnessError
+from conformance.errors import HarnessError, InternalError
 from conformance.history import History
 from conformance.history.entries import Stepped
 from conformance.history.recorder import Recorder
+from conformance.kinds.writer import Owner
+from conformance.lane import open_files
+from conformance.lane.background import Background
+from conformance.lane.codec import Codec
 from conformance.lane.executor import Executor
 from conformance.lane.fixtures import Fixtures
 from conformance.lane.watcher import Watcher
-from conformance.names import LANE_LABEL, RESOURCES, Names
+from conformance.names import LANE_LABEL, Names
 from conformance.processes import scratch_folder
 from conformance.proxy.server import Proxy
 from conformance.proxy.upstream import Upstream
 from conformance.targets.model import Target
 from conformance.targets.subject import Site, Subject
 from reference_impl.objects import Json
+from reference_impl.objects.kinds import KINDS
 from strategies import steps
 from strategies.features import Features
 from strategies.steps import NAMESPACES, ClusterStep, Hold, Outcome
 
 T = TypeVar("T")
 _PATIENCE = 30.0
-_RESIZES_SINCE = "1.33"
 
 
 class Lane:
-    """The proxy and the mirror run on a background thread; everything here is synchronous."""
+    """Takes steps on one part of a cluster, and records what happens there.
+
+    The proxy and the watcher run on a background thread; everything here is synchronous.
+    """
 
     def __init__(self, endpoint: Endpoint, name: str, folder: Path, cleanup: ExitStack) -> None:
         self.recorder = Recorder(name)
         self.record = self.recorder.record
         self.wait = self.recorder.wait
-        self.watcher = Watcher(self.recorder)
+        self._codec = Codec(self.recorder)
+        self.watcher = Watcher(self.recorder, self._codec)
         self.admin = Admin(endpoint.client(_PATIENCE))
         self.fixtures = Fixtures(self.admin, self.names)
-        self.executor = Executor(self.admin, self.recorder, self.watcher, self.fixtures)
+        self.executor = Executor(
+            self.admin, self.recorder, self.watcher, self._codec, self.fixtures, endpoint.version
+        )
         self._endpoint = endpoint
         self._gaps = 0
         cleanup.callback(self.admin.client.close)
 
-        self._loop = uvloop.new_event_loop()
-        thread = threading.Thread(target=self._loop.run_forever, name="lane", daemon=True)
-        thread.start()
-        cleanup.callback(self._loop.close)
-        cleanup.callback(thread.join)
-        cleanup.callback(self._loop.call_soon_threadsafe, self._loop.stop)
-        self.proxy = self._run(self._open())
-        cleanup.callback(lambda: self._run(self._close()))
-        cleanup.callback(self._teardown)
-
+        # Before the watches, whose first lists then have all that lasts.
+        cleanup.callback(self._remove_fixtures)
         self.fixtures.build()
+
+        self._loop = cleanup.enter_context(closing(Background(self.recorder, _PATIENCE)))
+        self.proxy = self._loop.run(self._open)
+        cleanup.callback(self._stop)
+
         namespaces = {short: self.names.namespace(short) for short in NAMESPACES}
         kubeconfig = folder / "kubeconfig"
         self.proxy.write_kubeconfig(kubeconfig, namespaces["default"])
@@ -77,8 +81,10 @@ class Lane:
         self.site = Site(
             name, labels, namespaces, folder, kubeconfig, self.proxy.port, client, admit
         )
-        if not self.wait(lambda: len(self.watcher.listed) == len(RESOURCES), _PATIENCE):
-            raise HarnessError("the apiserver did not list pods, nodes and budgets")
+        if not self.wait(lambda: len(self.watcher.listed) == len(KINDS), _PATIENCE):
+            unlisted = (kind.plural for kind in KINDS if kind.name not in self.watcher.listed)
+            raise self.watcher.failure(f"the apiserver did not list {', '.join(unlisted)}")
+        self.executor.clear()
 
     @property
     def names(self) -> Names:
@@ -94,9 +100,9 @@ class Lane:
         decorate_pod: Callable[[Json], Json] = lambda pod: pod,
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        """Fit the stage and the proxy to a subject. `headers` are added to its requests."""
-        self.executor.scheduler_name = target.scheduler_name
-        self.executor.decorate_pod = decorate_pod
+        """Fit the lane to a subject. `headers` are added to its requests."""
+        self._codec.resources = target.resources
+        self.executor.owner = Owner(target.scheduler_name, decorate_pod)
         self.proxy.scoped.update(target.scoped)
         self.proxy.writes.means = target.events.means
         self.proxy.upstream.credentials = {**self._endpoint.headers(), **(headers or {})}
@@ -118,14 +124,15 @@ class Lane:
 
     def take(self, step: ClusterStep) -> bool:
         """Record and run a step, if it applies. A restart is left to whoever has the subject."""
-        action = self._action(step)
-        if action:
-            self.record(Stepped(step))
-            action()
+        with open_files.named():
+            action = self._action(step)
+            if action:
+                self.record(Stepped(step))
+                action()
         return action is not None
 
     def heal(self, outcome: Outcome = "pass") -> None:
-        """End every fault; held writes meet `fate`."""
+        """End every fault; held writes get `outcome`."""
 
         def end_faults() -> None:
             self.proxy.writes.heal(outcome)
@@ -141,10 +148,13 @@ class Lane:
             raise HarnessError("the apiserver did not answer one of the subject's writes")
 
     def clear(self) -> None:
-        """Close the history, and remove the example's objects."""
+        """Close the history, and undo what the example has done to the cluster."""
         self._switch(History())
         self.heal("fail")
-        self.executor.clear()
+        with open_files.named():
+            self.executor.clear()
+        self.recorder.check()
+        open_files.check()
         if self.watcher.gaps > self._gaps:
             self._gaps = self.watcher.gaps
             raise HarnessError("the harness's own watch expired")
@@ -155,19 +165,16 @@ class Lane:
         async def call() -> T:
             return action()
 
-        return self._run(call())
+        return self._loop.run(call)
 
     @singledispatchmethod
     def _action(self, step: steps.Step) -> Callable[[], object] | None:
         """What running the step comes to, or None if it does not apply."""
-        return None
+        raise InternalError(f"schedcheck has no way to take the step `{step}`")
 
     @_action.register
     def _change(self, step: steps.Change) -> Callable[[], object] | None:
-        if isinstance(step, steps.ResizePod) and is_before(self._endpoint.version, _RESIZES_SINCE):
-            return None
-        applies = step.applied(self.watcher.world()) is not None
-        return (lambda: self.executor.perform(step)) if applies else None
+        return (lambda: self.executor.perform(step)) if self.executor.applies(step) else None
 
     @_action.register
     def _intercept(self, step: steps.Intercept) -> Callable[[], object] | None:
@@ -206,9 +213,6 @@ class Lane:
 
         self.on_proxy(switch)
 
-    def _run(self, work: Coroutine[object, object, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
-
     async def _open(self) -> Proxy:
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=self._endpoint.ssl_context()),
@@ -218,8 +222,8 @@ class Lane:
         )
         url, credentials = self._endpoint.url.rstrip("/"), self._endpoint.headers()
         self._watches = [
-            asyncio.create_task(self.watcher.follow(session, url, credentials, watch))
-            for watch in RESOURCES
+            asyncio.create_task(self.watcher.follow(session, url, credentials, kind))
+            for kind in KINDS
         ]
         proxy = Proxy(self.recorder, self.watcher.versions, Upstream(session, url, credentials))
         await proxy.start()
@@ -233,10 +237,14 @@ class Lane:
         await asyncio.gather(*others, return_exceptions=True)
         await self.proxy.upstream.session.close()
 
-    def _teardown(self) -> None:
+    def _stop(self) -> None:
         self.recorder.abandoned = lambda: False
-        with suppress(HarnessError):
+        with suppress(HarnessError, InternalError):
             self.clear()
+        with suppress(InternalError):
+            self._loop.run(self._close)
+
+    def _remove_fixtures(self) -> None:
         with suppress(HarnessError):
             self.fixtures.teardown()
 
@@ -244,6 +252,6 @@ class Lane:
 @contextmanager
 def open_lane(endpoint: Endpoint, run: str = "lane") -> Iterator[Lane]:
     """All that the lane creates has a name, and a lane label, that start with `run`."""
-    with ExitStack() as cleanup:
+    with open_files.named(), ExitStack() as cleanup:
         folder = cleanup.enter_context(scratch_folder())
         yield Lane(endpoint, f"{run}-{secrets.token_hex(3)}", folder, cleanup)

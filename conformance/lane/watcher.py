@@ -1,20 +1,23 @@
-"""The harness's own watches: the truth about a lane's pods, nodes and budgets."""
+"""The harness's own watches: the truth about a lane's objects of every kind."""
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import aiohttp
 import orjson
 
+from conformance.errors import HarnessError
 from conformance.history.entries import Stored
 from conformance.history.recorder import Recorder
-from conformance.names import LANE_LABEL, RESOURCES, path
-from reference_impl.objects import Json, Labels, World, decode_budget, decode_node, decode_pod
-from strategies.steps import FOREIGN, INITIAL, OWN, Watch
-
-FOREIGN_SCHEDULER = "schedcheck-foreign"
+from conformance.lane import open_files
+from conformance.lane.codec import Codec
+from conformance.names import LANE_LABEL, path
+from reference_impl.objects import Json, World
+from reference_impl.objects.kinds import KINDS, Kind, kind_named
+from strategies.steps import INITIAL, Watch
 
 
 @dataclass(frozen=True)
@@ -27,43 +30,65 @@ class WatchEvent:
 
 
 class Watcher:
-    """`objects` has all that the lane owns, by real name; the rest is about the current example.
+    """Follows each kind's watch, and records every version of the example's objects.
 
+    `objects` has all that the lane owns, by real name; the rest is about the current example.
     Each mapping is replaced, never changed, so that the other thread may read it at any time.
     """
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, codec: Codec) -> None:
         self._recorder = recorder
-        self.objects: dict[Watch, dict[str, Json]] = {watch: {} for watch in RESOURCES}
-        self.versions: dict[Watch, int] = dict.fromkeys(RESOURCES, 0)
+        self._codec = codec
+        self.objects: dict[Watch, dict[str, Json]] = {kind.name: {} for kind in KINDS}
+        self.versions: dict[Watch, int] = {kind.name: 0 for kind in KINDS}
         self.listed: set[Watch] = set()
         self.gaps = 0
+        # Why each watch that is not open now could not be opened, or broke.
+        self._broken: dict[Watch, Exception] = {}
         self.reset()
 
     def reset(self) -> None:
         self.events: list[WatchEvent] = []
-        self._current: dict[tuple[Watch, str], Stored] = {}
+        self._current: dict[tuple[type, str], Any] = {_key(each): each for each in INITIAL.objects}
 
     def raw(self, watch: Watch, short: str) -> Json | None:
-        return self.objects[watch].get(self._recorder.names.real(short))
+        return self.objects[watch].get(self._recorder.names.of(kind_named(watch), short))
 
     def world(self) -> World:
-        return World.of((*INITIAL.others, *(each.object for each in self._current.values())))
+        return World.of(self._current.values())
+
+    def failure(self, what: str) -> HarnessError:
+        """The error for something that a watch has not shown, with the cause if one is known."""
+        for watch, error in self._broken.copy().items():
+            if open_files.caused(error):
+                return open_files.exhausted()
+            return HarnessError(f"{what}: the watch of {watch} failed with: {error}")
+        return HarnessError(what)
 
     async def follow(
-        self, session: aiohttp.ClientSession, url: str, headers: Mapping[str, str], watch: Watch
+        self, session: aiohttp.ClientSession, url: str, headers: Mapping[str, str], kind: Kind
     ) -> None:
-        """Watch for ever: the apiserver ends each watch after a while, without a word."""
-        get = partial(session.get, url + path(watch), headers=headers)
+        """Watch until cancelled. An error of our own is handed to the recorder."""
+        try:
+            await self._follow(session, url, headers, kind)
+        except Exception as error:
+            self._recorder.fail(f"watcher of {kind.name}", error)
+
+    async def _follow(
+        self, session: aiohttp.ClientSession, url: str, headers: Mapping[str, str], kind: Kind
+    ) -> None:
+        """The apiserver ends each watch after a while, without a word."""
+        get = partial(session.get, url + path(kind.name), headers=headers, raise_for_status=True)
         query = {"labelSelector": f"{LANE_LABEL}={self._recorder.names.lane}"}
         resume = 0
         while True:
             try:
                 if not resume:
-                    async with get(params=query, raise_for_status=True) as response:
-                        resume = self._replace(watch, orjson.loads(await response.read()))
+                    async with get(params=query) as response:
+                        resume = self._replace(kind, orjson.loads(await response.read()))
                 options = {"watch": "1", "allowWatchBookmarks": "1", "resourceVersion": str(resume)}
-                async with get(params=query | options, raise_for_status=True) as response:
+                async with get(params=query | options) as response:
+                    self._broken.pop(kind.name, None)
                     async for line in response.content:
                         event = orjson.loads(line)
                         if event["type"] == "ERROR":
@@ -71,46 +96,48 @@ class Watcher:
                             break
                         resume = int(event["object"]["metadata"]["resourceVersion"])
                         if event["type"] != "BOOKMARK":
-                            self._store(watch, event["type"], event["object"])
-            except (aiohttp.ClientError, OSError, orjson.JSONDecodeError):
+                            self._store(kind, event["type"], event["object"])
+            except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
+                self._broken[kind.name] = error
                 await asyncio.sleep(0.2)
 
-    def _replace(self, watch: Watch, listing: Json) -> int:
-        self.objects[watch] = {each["metadata"]["name"]: each for each in listing["items"]}
+    def _replace(self, kind: Kind, listing: Json) -> int:
+        # Unlike a watch's objects, a list's do not say what they are.
+        typed = {"apiVersion": kind.api_version, "kind": kind.kind}
+        items = listing["items"]
+        self.objects[kind.name] = {each["metadata"]["name"]: typed | each for each in items}
         # Versions may have been missed, so the example under way cannot be judged.
-        self.gaps += watch in self.listed
-        self.listed.add(watch)
+        self.gaps += kind.name in self.listed
+        self.listed.add(kind.name)
         self._recorder.notify()
         return int(listing["metadata"]["resourceVersion"])
 
-    def _store(self, watch: Watch, type: str, raw: Json) -> None:
+    def _store(self, kind: Kind, type: str, raw: Json) -> None:
         name, version = raw["metadata"]["name"], int(raw["metadata"]["resourceVersion"])
         deleted = type == "DELETED"
-        if self._recorder.names.owns(name):
-            stored = self._decoded(Stored(watch, version, deleted=deleted), raw)
+        if self._recorder.names.owns(name) and (value := self._decoded(kind, raw)) is not None:
+            stored = Stored.of(value, version, deleted)
             self._recorder.record(stored, notify=False)
             self.events.append(WatchEvent(type, raw, stored))
-            current = {**self._current, (watch, name): stored}
-            self._current = {key: each for key, each in current.items() if not each.deleted}
-        objects = {**self.objects[watch], name: raw}
+            current = {**self._current, _key(value): value}
+            if deleted:
+                del current[_key(value)]
+            self._current = current
+        objects = {**self.objects[kind.name], name: raw}
         if deleted:
             del objects[name]
-        self.objects[watch] = objects
-        self.versions[watch] = version
+        self.objects[kind.name] = objects
+        self.versions[kind.name] = version
         self._recorder.notify()
 
-    def _decoded(self, stored: Stored, raw: Json) -> Stored:
-        short = self._recorder.names.short
-        if stored.watch == "budgets":
-            return replace(stored, budget=decode_budget(raw, short))
-        if stored.watch == "nodes":
-            node = decode_node(raw, short)
-            return replace(stored, node=replace(node, labels=_without_lane(node.labels)))
-        pod = decode_pod(raw, short)
-        scheduler = FOREIGN if pod.scheduler == FOREIGN_SCHEDULER else OWN
-        pod = replace(pod, scheduler=scheduler, labels=_without_lane(pod.labels))
-        return replace(stored, pod=pod)
+    def _decoded(self, kind: Kind, raw: Json) -> Any:
+        """None if the decoder fails, whose error must not pass for a broken connection."""
+        try:
+            return self._codec.decode(kind, raw)
+        except Exception as error:
+            self._recorder.fail(f"decoder of {kind.name}", error)
+            return None
 
 
-def _without_lane(labels: Labels) -> Labels:
-    return {key: value for key, value in labels.items() if key != LANE_LABEL}
+def _key(value: Any) -> tuple[type, str]:
+    return type(value), value.name

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from reference_impl.objects.pod import Pod
-from reference_impl.objects.selectors import Selector, decode_selector
-from reference_impl.objects.values import Json, Rename, Uid
+from reference_impl.objects.selectors import Selector, decode_selector, encode_selector
+from reference_impl.objects.values import Json, RealNames, Rename, Uid
 
 
 @dataclass(frozen=True)
@@ -40,3 +40,14 @@ def decode_budget(raw: Json, rename: Rename = str) -> Budget:
         uid=meta.get("uid", ""),
         disrupted=tuple(sorted(map(rename, status.get("disruptedPods") or ()))),
     )
+
+
+def encode_budget(budget: Budget, names: RealNames) -> Json:
+    """The budget, but for its status, which depends on the generation that the apiserver gives."""
+    return {
+        "metadata": {
+            "name": names.real(budget.name),
+            "namespace": names.namespace(budget.namespace),
+        },
+        "spec": {"selector": encode_selector(budget.selector), "minAvailable": 1},
+    }

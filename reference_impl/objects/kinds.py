@@ -4,19 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from reference_impl.objects.budget import Budget, decode_budget
-from reference_impl.objects.node import Node, decode_node
+from reference_impl.objects.budget import Budget, decode_budget, encode_budget
+from reference_impl.objects.node import REGION, ZONE, Node, decode_node, encode_node
 from reference_impl.objects.pod import Pod
-from reference_impl.objects.pod_json import decode_pod
-from reference_impl.objects.values import Json, Rename
+from reference_impl.objects.pod_json import decode_pod, encode_pod
+from reference_impl.objects.values import Json, RealNames, Rename
 
 
 @dataclass(frozen=True)
 class Kind:
     """One kind of API object.
 
-    `name` is what steps and histories call its watch. `writes` are the subject's writes to it that
-    a step can hold or fail.
+    `name` is what steps and histories call its watch. `encode` gives all but `apiVersion` and
+    `kind`. `writes` are the subject's writes to it that a step can hold or fail. `added_labels` are
+    those that the apiserver may put on it unasked, which histories leave out.
+
+    The objects of a `lasting` kind belong to the lane and not to one example. They are the ones in
+    the initial world, their real names are made like a namespace's, and whatever an example does to
+    them is undone when it ends.
     """
 
     name: str
@@ -26,24 +31,50 @@ class Kind:
     plural: str
     namespaced: bool
     decode: Callable[[Json, Rename], Any]
+    encode: Callable[[Any, RealNames], Json]
     writes: tuple[str, ...] = ()
+    added_labels: tuple[str, ...] = ()
+    lasting: bool = False
 
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
 
+# An example's objects are removed in this order.
 KINDS = (
-    Kind("pods", Pod, "v1", "Pod", "pods", True, decode_pod, ("bind", "status", "removal")),
-    Kind("nodes", Node, "v1", "Node", "nodes", False, decode_node),
     Kind(
-        "budgets",
-        Budget,
-        "policy/v1",
-        "PodDisruptionBudget",
-        "poddisruptionbudgets",
-        True,
-        decode_budget,
+        name="pods",
+        type=Pod,
+        api_version="v1",
+        kind="Pod",
+        plural="pods",
+        namespaced=True,
+        decode=decode_pod,
+        encode=encode_pod,
+        writes=("bind", "status", "removal"),
+        # From 1.35, a pod that is bound gets these from its node.
+        added_labels=(ZONE, REGION),
+    ),
+    Kind(
+        name="nodes",
+        type=Node,
+        api_version="v1",
+        kind="Node",
+        plural="nodes",
+        namespaced=False,
+        decode=decode_node,
+        encode=encode_node,
+    ),
+    Kind(
+        name="budgets",
+        type=Budget,
+        api_version="policy/v1",
+        kind="PodDisruptionBudget",
+        plural="poddisruptionbudgets",
+        namespaced=True,
+        decode=decode_budget,
+        encode=encode_budget,
     ),
 )
 _BY_NAME = {each.name: each for each in KINDS}

@@ -1,13 +1,15 @@
 """Nodes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reference_impl.objects.values import Json, Labels, Quantities, Rename, Uid
+from reference_impl.objects.values import Json, Labels, Quantities, RealNames, Rename, Uid, present
 
 TaintEffect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,19 @@ def decode_node(raw: Json, rename: Rename = str) -> Node:
         cordoned=spec.get("unschedulable", False),
         uid=meta.get("uid", ""),
     )
+
+
+def encode_node(node: Node, names: RealNames) -> Json:
+    return {
+        "metadata": {"name": names.real(node.name), "labels": dict(node.labels)},
+        "spec": present(taints=encode_taints(node.taints), unschedulable=node.cordoned),
+        "status": {
+            "capacity": dict(node.allocatable),
+            "allocatable": dict(node.allocatable),
+            "conditions": [{"type": "Ready", "status": "True"}],
+        },
+    }
+
+
+def encode_taints(taints: Iterable[Taint]) -> list[Json]:
+    return [present(key=each.key, value=each.value, effect=each.effect) for each in taints]

@@ -47,7 +47,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Toleration:
-    """An empty key or effect stands for any; `exists` stands for any value."""
+    """A toleration. An empty key or effect stands for any, and `exists` for any value."""
 
     key: str = ""
     value: str = ""
@@ -76,7 +76,7 @@ class HostPort:
 
 @dataclass(frozen=True)
 class Container:
-    """A sidecar is an init container that keeps running."""
+    """One of a pod's containers. A sidecar is an init container that keeps running."""
 
     requests: Quantities = field(default_factory=dict)
     limits: Quantities = field(default_factory=dict)
@@ -110,7 +110,10 @@ class PodSpec:
 
 @dataclass(frozen=True)
 class Pod:
-    """`other_status` holds, as JSON, each field of the status that has no field of its own here."""
+    """One version of a pod.
+
+    `other_status` holds, as JSON, each field of the status that has no field of its own here.
+    """
 
     name: str
     uid: Uid = ""

@@ -1,6 +1,7 @@
 """Pods as the API's JSON has them."""
 
 import json
+from collections.abc import Iterable
 
 from reference_impl.objects.pod import (
     Container,
@@ -12,8 +13,13 @@ from reference_impl.objects.pod import (
     Spread,
     Toleration,
 )
-from reference_impl.objects.selectors import decode_requirements, decode_selector
-from reference_impl.objects.values import Json, Rename
+from reference_impl.objects.selectors import (
+    decode_requirements,
+    decode_selector,
+    encode_requirements,
+    encode_selector,
+)
+from reference_impl.objects.values import Json, RealNames, Rename, present
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -113,3 +119,110 @@ def _spread(raw: Json) -> Spread:
         honor_taints=raw.get("nodeTaintsPolicy") == "Honor",
         match_label_keys=tuple(raw.get("matchLabelKeys", ())),
     )
+
+
+def encode_pod(pod: Pod, names: RealNames) -> Json:
+    """The pod, but for its status and the classes that give it its priority and overhead."""
+    spec = pod.spec
+    return {
+        "metadata": {
+            "name": names.real(pod.name),
+            "namespace": names.namespace(pod.namespace),
+            "labels": dict(pod.labels),
+        },
+        "spec": present(
+            schedulerName=pod.scheduler,
+            nodeName=pod.node and names.real(pod.node),
+            containers=_encode_containers("main", spec.containers),
+            initContainers=_encode_containers("init", spec.init_containers),
+            nodeSelector=dict(spec.node_selector),
+            tolerations=encode_tolerations(spec.tolerations),
+            affinity=_encode_affinity(spec, names),
+            topologySpreadConstraints=[_encode_spread(rule) for rule in spec.spread],
+            schedulingGates=[{"name": gate} for gate in spec.gates],
+        )
+        | {"automountServiceAccountToken": False},
+    }
+
+
+def encode_tolerations(tolerations: Iterable[Toleration]) -> list[Json]:
+    return [
+        present(
+            key=each.key,
+            value=each.value,
+            effect=each.effect,
+            operator="Exists" if each.exists else "Equal",
+        )
+        for each in tolerations
+    ]
+
+
+def _encode_containers(prefix: str, containers: Iterable[Container]) -> list[Json]:
+    return [
+        present(
+            name=f"{prefix}-{index}",
+            image="never-pulled",
+            resources=present(requests=dict(each.requests), limits=dict(each.limits)),
+            ports=[
+                present(
+                    containerPort=port.port,
+                    hostPort=port.port,
+                    protocol=port.protocol,
+                    hostIP=port.ip,
+                )
+                for port in each.host_ports
+            ],
+            restartPolicy="Always" if each.sidecar else None,
+        )
+        for index, each in enumerate(containers)
+    ]
+
+
+def _encode_affinity(spec: PodSpec, names: RealNames) -> Json:
+    required = [_encode_node_term(term, names) for term in spec.node_affinity]
+    preferred = [
+        {"weight": 100, "preference": _encode_node_term(term, names)}
+        for term in spec.preferred_nodes
+    ]
+
+    def pod_terms(terms: Iterable[PodTerm]) -> Json:
+        return present(**{REQUIRED: [_encode_pod_term(term, names) for term in terms]})
+
+    return present(
+        nodeAffinity=present(
+            **{REQUIRED: present(nodeSelectorTerms=required), PREFERRED: preferred}
+        ),
+        podAffinity=pod_terms(spec.affinity),
+        podAntiAffinity=pod_terms(spec.anti_affinity),
+    )
+
+
+def _encode_node_term(term: NodeTerm, names: RealNames) -> Json:
+    return present(
+        matchExpressions=encode_requirements(term.expressions),
+        matchFields=encode_requirements(term.fields, names.real),
+    )
+
+
+def _encode_pod_term(term: PodTerm, names: RealNames) -> Json:
+    return {
+        "topologyKey": term.topology_key,
+        "labelSelector": encode_selector(term.selector),
+        "namespaceSelector": encode_selector(term.namespace_selector),
+        "namespaces": [names.namespace(each) for each in term.namespaces],
+    }
+
+
+def _encode_spread(rule: Spread) -> Json:
+    return {
+        "topologyKey": rule.topology_key,
+        "labelSelector": encode_selector(rule.selector),
+        "maxSkew": rule.max_skew,
+        "whenUnsatisfiable": "DoNotSchedule" if rule.hard else "ScheduleAnyway",
+        **present(
+            minDomains=rule.min_domains if rule.min_domains > 1 else None,
+            nodeAffinityPolicy=None if rule.honor_affinity else "Ignore",
+            nodeTaintsPolicy="Honor" if rule.honor_taints else None,
+            matchLabelKeys=list(rule.match_label_keys),
+        ),
+    }

@@ -1,10 +1,11 @@
 """Label selectors."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reference_impl.objects.values import Json, Labels, Rename
+from reference_impl.objects.values import Json, Labels, Rename, present
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -63,3 +64,17 @@ def decode_selector(raw: Json | None) -> Selector | None:
     return Selector(
         raw.get("matchLabels", {}), decode_requirements(raw.get("matchExpressions", []))
     )
+
+
+def encode_requirements(requirements: Iterable[Requirement], rename: Rename = str) -> list[Json]:
+    return [
+        present(key=each.key, operator=each.operator, values=[*map(rename, each.values)])
+        for each in requirements
+    ]
+
+
+def encode_selector(selector: Selector | None) -> Json | None:
+    if selector is None:
+        return None
+    expressions = encode_requirements(selector.expressions)
+    return present(matchLabels=dict(selector.labels), matchExpressions=expressions)

@@ -32,13 +32,18 @@ class World:
             tuple(each for each in listed if not isinstance(each, Node | Pod)),
         )
 
+    @property
+    def objects(self) -> tuple[Any, ...]:
+        """The objects of every kind."""
+        return (*self.nodes, *self.pods, *self.others)
+
     def each(self, kind: type[T]) -> tuple[T, ...]:
         """The objects of one kind."""
-        return tuple(one for one in (*self.nodes, *self.pods, *self.others) if type(one) is kind)
+        return tuple(one for one in self.objects if type(one) is kind)
 
     def having(self, kind: type[T], objects: Iterable[T]) -> Self:
         """This world with `objects` in place of all that it has of their kind."""
-        rest = (one for one in (*self.nodes, *self.pods, *self.others) if type(one) is not kind)
+        rest = (one for one in self.objects if type(one) is not kind)
         return self.of((*rest, *objects))
 
     @cached_property

@@ -34,7 +34,7 @@ class AddNode(Change):
     do: Literal["add-node"] = "add-node"
 
     def made(self) -> Node:
-        """Every node has a hostname label, and room for 110 pods unless it says otherwise."""
+        """The node, with a hostname label, and room for 110 pods unless it says otherwise."""
         allocatable = {"pods": "110", **self.allocatable}
         labels = {HOSTNAME: self.node, **self.labels}
         return Node(self.node, allocatable, labels, self.taints, self.cordoned)
@@ -49,7 +49,7 @@ class AddNode(Change):
 
 @dataclass(frozen=True)
 class UpdateNode(Change):
-    """`labels` and `allocatable` are merged in, and a null label is removed."""
+    """Change a node. `labels` and `allocatable` are merged in, and a null label is removed."""
 
     node: str
     labels: Mapping[str, str | None] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class UpdateNode(Change):
 
 @dataclass(frozen=True)
 class DeleteNode(Change):
-    """The node's pods are kept, as they are until the pod garbage collector runs."""
+    """Delete a node. Its pods are kept, as they are until the pod garbage collector runs."""
 
     node: str
     do: Literal["delete-node"] = "delete-node"
@@ -94,7 +94,7 @@ class DeleteNode(Change):
 
 @dataclass(frozen=True)
 class CreatePod(Change):
-    """A pod with a `node` is born there. A `foreign` pod belongs to another scheduler."""
+    """Create a pod. One with a `node` is born there, and a `foreign` one is another scheduler's."""
 
     pod: str
     spec: PodSpec = field(default_factory=PodSpec)
@@ -141,7 +141,7 @@ class PodChange(Change):
 
 @dataclass(frozen=True)
 class UpdatePod(PodChange):
-    """`ungate` lifts the first gate. The API lets `node_selector` grow only while one is left."""
+    """Change a pod. `ungate` lifts its first gate; `node_selector` can grow only while gated."""
 
     labels: Mapping[str, str | None] = field(default_factory=dict)
     tolerate: tuple[Toleration, ...] = ()
@@ -171,7 +171,7 @@ class UpdatePod(PodChange):
 
 @dataclass(frozen=True)
 class ResizePod(PodChange):
-    """The first container's cpu or memory is changed in place, and any limit on it likewise."""
+    """Change the first container's cpu or memory in place, and any limit on it likewise."""
 
     requests: Quantities
     do: Literal["resize-pod"] = "resize-pod"
@@ -222,7 +222,7 @@ class SetPhase(PodChange):
 
 @dataclass(frozen=True)
 class DeletePod(PodChange):
-    """A charged pod that is deleted gracefully stays, terminating, until it is reaped."""
+    """Delete a pod. If `graceful`, a charged one stays, terminating, until it is reaped."""
 
     graceful: bool = False
     do: Literal["delete-pod"] = "delete-pod"

@@ -17,7 +17,7 @@ BindOutcome = Literal["pass", "fail", "apply-then-fail"]
 
 @dataclass(frozen=True)
 class Assume(Step):
-    """Applies if the cache's informers show the node, and the pod as waiting for this scheduler."""
+    """Assume a pod on a node, if the informers show the node, and the pod as waiting for it."""
 
     pod: str
     node: str
@@ -78,7 +78,7 @@ class Resync(Step):
 
 @dataclass(frozen=True)
 class Preempt(Step):
-    """Applies to a waiting pod that fits nowhere, while no other attempt is under way."""
+    """Ask for room for a waiting pod that fits nowhere, unless another attempt is under way."""
 
     pod: str
     do: Literal["preempt"] = "preempt"
@@ -104,7 +104,7 @@ class SetLimits(Step):
 
 @dataclass(frozen=True)
 class Evict(Step):
-    """Applies to one of the subject's pods on a live node, unless it is on its way out already."""
+    """Ask to evict one of the subject's pods from a live node, unless it is on its way out."""
 
     pod: str
     reason: str = "preempted"

@@ -9,11 +9,12 @@ import pytest
 from conformance.drivers.cache import CacheDriver
 from conformance.drivers.driver import Setting
 from conformance.drivers.scheduler import SchedulerDriver
-from conformance.errors import SubjectError
+from conformance.errors import InternalError, SubjectError
 from conformance.lane.lane import open_lane
 from conformance.masking import keep_secret
 from conformance.targets.loading import load_target
-from strategies.steps import Restart
+from strategies.steps import Intercept, Restart
+from strategies.steps.component import Forget
 
 SCHEDULER = (
     f"exec {sys.executable} -m reference_impl.scheduler --kubeconfig $0 --scheduler-name reference"
@@ -96,3 +97,15 @@ def test_a_subject_that_does_not_start_again_is_told_why(drive, second_time, why
         driver.renew()
         with pytest.raises(SubjectError, match=why):
             driver.begin()
+
+
+@pytest.mark.parametrize(
+    ("kind", "step"), [(SchedulerDriver, Forget("p")), (CacheDriver, Intercept("bind"))]
+)
+def test_another_machines_step_is_idle_and_finish_raises_a_noted_error(drive, lane, kind, step):
+    with drive("true", kind)() as driver:
+        driver.begin()
+        assert not driver.take(step)
+        lane.recorder.fail("proxy", ValueError("unseen so far"))
+        with pytest.raises(InternalError, match="unseen so far"):
+            driver.finish()

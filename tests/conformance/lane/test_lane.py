@@ -9,6 +9,7 @@ from conformance.errors import RejectedStepError
 from conformance.lane.lane import open_lane
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import amounts, requests
+from reference_impl.objects.kinds import KINDS
 from strategies.features import Feature
 from strategies.rng import SeededRng
 from strategies.step_factory import StepFactory
@@ -53,7 +54,7 @@ def test_random_steps_are_accepted_and_have_their_effect(endpoint):
                 expected = after or expected
             assert meaning(lane.watcher.world()) == meaning(expected)
             lane.clear()
-            assert not any(lane.watcher.objects.values())
+            assert not any(lane.watcher.objects[kind.name] for kind in KINDS if not kind.lasting)
 
 
 def test_a_step_that_the_api_refuses_is_told_apart(endpoint):

@@ -1,0 +1,42 @@
+"""The thread on which a lane's proxy and watcher run."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from typing import TypeVar
+
+import uvloop
+
+from conformance.history.recorder import Recorder
+
+T = TypeVar("T")
+
+
+class Background:
+    """An event loop on a thread of its own. A call that outlasts `patience` ends the run."""
+
+    def __init__(self, recorder: Recorder, patience: float) -> None:
+        self._recorder = recorder
+        self._patience = patience
+        self._stuck = False
+        self._loop = uvloop.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="lane", daemon=True)
+        self._thread.start()
+
+    def run(self, work: Callable[[], Coroutine[object, object, T]]) -> T:
+        if self._stuck:
+            self._recorder.check()
+        future = asyncio.run_coroutine_threadsafe(work(), self._loop)
+        if not wait([future], self._patience).done:
+            self._stuck = True
+            late = TimeoutError(f"a call on it did not end within {self._patience:g} s")
+            self._recorder.fail("thread for the proxy and the watcher", late)
+            self._recorder.check()
+        return future.result()
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(0 if self._stuck else self._patience)
+        if not self._thread.is_alive():
+            self._loop.close()
