@@ -1,13 +1,26 @@
 """The file form of a history, one entry a line. It can be judged again without a cluster."""
 
 import json
+from collections.abc import Iterator
+from typing import Any, NoReturn
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
+from conformance.errors import InputError
 from conformance.history import History
+from conformance.history.component import Acknowledged, Assumed, Forgot, Informed
+from conformance.history.entries import Answered, Arrived, Stored
+from reference_impl.objects.kinds import kind_named
 
 VERSION = 1
+MAX_BYTES = 64 << 20
 _ADAPTER = TypeAdapter(History)
+_INTACT = "use the history.json that the run wrote, unedited"
+
+
+class HistoryError(InputError):
+    """A history's file cannot be used. The message names the field and the fix, not the file."""
 
 
 def dumps(history: History) -> str:
@@ -17,5 +30,94 @@ def dumps(history: History) -> str:
     return f'{head[:-1]}, "entries": [\n{entries}\n]}}\n'
 
 
-def loads(text: str) -> History:
-    return _ADAPTER.validate_json(text)
+def loads(text: str | bytes) -> History:
+    """The history in a file's content, or a HistoryError. Entries are counted from 1."""
+    data = _parsed(text)
+    version = data.get("schema_version")
+    if type(version) is not int or version != VERSION:
+        fix = "upgrade schedcheck" if type(version) is int and version > VERSION else _INTACT
+        raise HistoryError(f"schema_version: {json.dumps(version)[:40]} is not {VERSION}: {fix}")
+    try:
+        history = _ADAPTER.validate_python(data)
+    except ValidationError as error:
+        raise HistoryError(_explained(error.errors()[0])) from None
+    for number, problem in _inconsistencies(history):
+        raise HistoryError(f"entry {number}: {problem}: {_INTACT}")
+    return history
+
+
+def _parsed(text: str | bytes) -> dict[str, Any]:
+    if len(text) > MAX_BYTES:
+        raise HistoryError(f"it is larger than {MAX_BYTES >> 20} MiB: {_INTACT}")
+    try:
+        # Given bytes, the parser detects UTF-16 and a byte order mark by itself.
+        data = json.loads(
+            text.removeprefix("\ufeff") if isinstance(text, str) else text, parse_constant=_refuse
+        )
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise HistoryError(f"{where}: not JSON, or cut short ({error.msg}): {_INTACT}") from None
+    except UnicodeDecodeError:
+        raise HistoryError("it is not text: save it as UTF-8") from None
+    except ValueError:
+        raise HistoryError(f"a number in it has too many digits: {_INTACT}") from None
+    except RecursionError:
+        raise HistoryError(f"it is nested too deeply: {_INTACT}") from None
+    if not isinstance(data, dict) or "entries" not in data:
+        raise HistoryError("entries: missing, so this is no history: name a history.json")
+    return data
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise HistoryError(f"{constant} is not a number: {_INTACT}")
+
+
+def _explained(error: ErrorDetails) -> str:
+    path, where = list(error["loc"]), []
+    if path[:1] == ["entries"] and len(path) > 1:
+        # The third part is the entry's kind.
+        where, path = [f"entry {int(path[1]) + 1}"], path[3:]
+    if error["type"].startswith("union_tag"):
+        path.append(error["ctx"]["discriminator"].split("'")[1])
+    where += [".".join(map(str, path))[:200]] if path else []
+    match error["type"]:
+        case "missing" | "union_tag_not_found":
+            problem = f"missing: {_INTACT}"
+        case "union_tag_invalid" | "literal_error" | "enum":
+            value = json.dumps(error.get("ctx", {}).get("tag", error["input"]))[:60]
+            problem = f"{value} is not known: upgrade schedcheck, or {_INTACT}"
+        case _:
+            problem = f"{error['msg'].replace('Input should', 'it must')}: {_INTACT}"
+    return ": ".join((*where, problem))
+
+
+def _inconsistencies(history: History) -> Iterator[tuple[int, str]]:
+    """The entries that are about something which no earlier entry has brought in."""
+    calls: set[int] = set()
+    stored: set[tuple[str, str]] = set()
+    pods: set[str] = set()
+    for number, entry in enumerate(history.entries, 1):
+        match entry:
+            case Arrived():
+                if entry.id in calls:
+                    yield number, f"id: an earlier call is also number {entry.id}"
+                calls.add(entry.id)
+            case Answered() if entry.id not in calls:
+                yield number, f"id: it answers call {entry.id}, which has not arrived"
+            case Stored():
+                held = [each for each in (entry.pod, entry.node, entry.budget, entry.other) if each]
+                if [type(each) for each in held] != [kind_named(entry.watch).type]:
+                    yield number, f"watch: it must hold one of the {entry.watch}, and nothing else"
+                    continue
+                key = entry.watch, entry.object.name
+                if entry.deleted and key not in stored:
+                    yield number, f"deleted: {entry.object.name!r} is not there to be deleted"
+                (stored.discard if entry.deleted else stored.add)(key)
+                if entry.pod:
+                    pods.add(entry.pod.uid)
+            case Informed() if not (entry.pod or entry.node):
+                yield number, "pod: it must hold a pod or a node"
+            case Informed(pod=pod) if pod:
+                pods.add(pod.uid)
+            case Assumed() | Acknowledged() | Forgot() if entry.uid not in pods:
+                yield number, f"uid: no earlier entry has a pod with the UID {entry.uid!r}"

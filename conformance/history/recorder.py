@@ -1,10 +1,12 @@
 """Where a lane's two threads meet: both record, and the one that runs the steps waits."""
 
+import asyncio
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
+from typing import TypeVar
 
 from conformance.errors import InternalError
 from conformance.history import History
@@ -13,6 +15,7 @@ from conformance.names import Names
 
 # Some things that a wait depends on, such as a process's exit, wake nobody.
 _TICK = 0.1
+T = TypeVar("T")
 
 
 class AbandonedError(Exception):
@@ -51,10 +54,23 @@ class Recorder:
     def fail(self, part: str, error: BaseException) -> None:
         """Note an exception in a `part` of the harness. Every wait raises it from now on."""
         details = "".join(traceback.format_exception(error))
-        self._error = self._error or InternalError(
+        failure = InternalError(
             f"an error in schedcheck's {part}, not in the subject or the apiserver:\n{details}"
         )
+        failure.__cause__ = error
+        self._error = self._error or failure
         self.notify()
+
+    def spawn(self, part: str, work: Coroutine[object, object, T]) -> asyncio.Task[T]:
+        """Start a task whose exception goes to `fail`, whether or not anybody awaits it."""
+
+        def ended(task: asyncio.Task[T]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self.fail(part, error)
+
+        task = asyncio.create_task(work)
+        task.add_done_callback(ended)
+        return task
 
     def check(self) -> None:
         """Raise the error that `fail` has noted, if there is one."""

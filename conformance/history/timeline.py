@@ -20,6 +20,7 @@ from conformance.history.entries import (
     Restarted,
     Stored,
 )
+from conformance.history.entry import MAIN_PROCESS
 from reference_impl.objects import Pod, Uid, World
 from reference_impl.objects.kinds import KINDS
 from strategies.steps import INITIAL, Watch
@@ -31,7 +32,11 @@ C = TypeVar("C", bound=Call, covariant=True)
 
 @dataclass
 class Exchange(Generic[C]):
-    """A call and its answer, at their positions. `process` counts the restarts before it."""
+    """A call and its answer, at their positions.
+
+    `sender` is the name of the process that made it, and `process` is that process's number, as
+    `Timeline.process` gives it: two calls are from one process only if their numbers are equal.
+    """
 
     position: int
     at: float
@@ -40,6 +45,7 @@ class Exchange(Generic[C]):
     process: int
     answer: Answered | None = None
     answered: int = NEVER
+    sender: str = MAIN_PROCESS
 
     @property
     def succeeded(self) -> bool:
@@ -82,14 +88,15 @@ class States:
 
 
 class Timeline:
-    """Every question about a position is answered as of just before the entry there."""
+    """The index of a history. It answers for a position as of just before the entry there."""
 
     def __init__(self) -> None:
         self.entries: list[AnyEntry] = []
         self.states = {watch: States() for watch in WATCHES}
         self.births: dict[Uid, tuple[int, Pod]] = {}
         self._exchanges: dict[int, Exchange[Call]] = {}
-        self._told: dict[Watch, list[tuple[int, int]]] = {watch: [(-1, 0)] for watch in WATCHES}
+        self._told = {(MAIN_PROCESS, watch): [(-1, 0)] for watch in WATCHES}
+        self._sides: dict[tuple[str, int], int] = {}
         self._restarts: list[int] = []
 
     def extend(self, entries: list[AnyEntry]) -> None:
@@ -102,31 +109,43 @@ class Timeline:
                     if entry.pod:
                         self.births.setdefault(entry.pod.uid, (position, entry.pod))
                 case Arrived():
+                    process = self.process(position, entry.process)
                     self._exchanges[entry.id] = Exchange(
-                        position, entry.at, entry.call, entry.held, len(self._restarts)
+                        position, entry.at, entry.call, entry.held, process, sender=entry.process
                     )
                 case Answered() if entry.id in self._exchanges:
                     self._exchanges[entry.id].answer = entry
                     self._exchanges[entry.id].answered = position
                 case Delivered() | Relisted():
-                    self._tell(position, {entry.watch: entry.version})
+                    self._tell(position, entry.process, {entry.watch: entry.version})
                 case Barrier():
-                    self._tell(position, entry.versions)
+                    self._tell(position, entry.process, entry.versions)
                 case Restarted():
                     self._restarts.append(position)
-                    self._tell(position, self.stored_versions(position))
+                    stored = self.stored_versions(position)
+                    for name, watch in self._told:
+                        self._tell(position, name, {watch: stored[watch]})
 
-    def _tell(self, position: int, versions: Mapping[Watch, int]) -> None:
+    def _tell(self, position: int, name: str, versions: Mapping[Watch, int]) -> None:
         for watch, version in versions.items():
-            if version > self._told[watch][-1][1]:
-                self._told[watch].append((position, version))
+            told = self._told.setdefault((name, watch), [(-1, 0)])
+            if version > told[-1][1]:
+                told.append((position, version))
 
     @property
     def now(self) -> int:
         return len(self.entries)
 
-    def process(self, position: int) -> int:
-        return bisect_left(self._restarts, position)
+    def process(self, position: int, name: str = MAIN_PROCESS) -> int:
+        """The number of the process that has this name at this position.
+
+        A restart replaces every process. The main one's number counts the restarts so far, and
+        side processes are numbered below zero.
+        """
+        restarts = bisect_left(self._restarts, position)
+        if name == MAIN_PROCESS:
+            return restarts
+        return self._sides.setdefault((name, restarts), -1 - len(self._sides))
 
     def exchanges(self, kind: type[C]) -> list[Exchange[C]]:
         found: list[Exchange[Any]] = list(self._exchanges.values())
@@ -135,9 +154,9 @@ class Timeline:
     def every_exchange(self) -> list[Exchange[Call]]:
         return list(self._exchanges.values())
 
-    def own(self, kind: type[C], position: int) -> Iterator[Exchange[C]]:
-        """The calls so far of the process that is running at this position."""
-        process = self.process(position)
+    def own(self, kind: type[C], position: int, name: str = MAIN_PROCESS) -> Iterator[Exchange[C]]:
+        """The calls so far of the process that has this name at this position."""
+        process = self.process(position, name)
         for each in self.exchanges(kind):
             if each.position < position and each.process == process:
                 yield each
@@ -145,8 +164,9 @@ class Timeline:
     def stored_versions(self, position: int) -> dict[Watch, int]:
         return {watch: each.versions[each.before(position)] for watch, each in self.states.items()}
 
-    def told_index(self, watch: Watch, position: int) -> int:
-        told = self._told[watch]
+    def told_index(self, watch: Watch, position: int, name: str = MAIN_PROCESS) -> int:
+        """The last state passed on to a process. One without this watch goes by the main one's."""
+        told = self._told.get((name, watch)) or self._told[MAIN_PROCESS, watch]
         return self.states[watch].up_to(told[bisect_left(told, (position, 0)) - 1][1])
 
     def world(self, indexes: Mapping[Watch, int]) -> World:
@@ -157,12 +177,12 @@ class Timeline:
     def truth(self, position: int) -> World:
         return self.world({watch: each.before(position) for watch, each in self.states.items()})
 
-    def told(self, position: int) -> World:
-        """The world as far as each watch had been passed on to the subject."""
-        return self.world({watch: self.told_index(watch, position) for watch in WATCHES})
+    def told(self, position: int, name: str = MAIN_PROCESS) -> World:
+        """The world as far as each watch had been passed on to a process."""
+        return self.world({watch: self.told_index(watch, position, name) for watch in WATCHES})
 
     def pod_of(self, exchange: Exchange[Call]) -> Pod | None:
-        """The pod that a call was meant for, as the subject had last been told of it.
+        """The pod that a call was meant for, as its sender had last been told of it.
 
         That is the pod with the call's UID, or else the latest that it knew under that name.
         """
@@ -170,7 +190,7 @@ class Timeline:
         if isinstance(call, OtherWrite | Undecoded):
             return None
         states = self.states["pods"].objects
-        told = self.told_index("pods", exchange.position)
+        told = self.told_index("pods", exchange.position, exchange.sender)
         for objects in (*reversed(states[: told + 1]), *states[told + 1 :]):
             pod: Pod | None = objects.get(call.pod)
             if pod and call.uid in (None, pod.uid):

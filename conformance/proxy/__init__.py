@@ -1,0 +1,1 @@
+"""The proxy between a subject and the apiserver. docs/proxy.md says what it does."""

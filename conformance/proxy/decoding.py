@@ -1,100 +1,146 @@
-"""From a request's method, path and body to a typed call. Names are still the real ones."""
+"""From a write request to a typed call. Names are still the real ones."""
 
-import re
-from dataclasses import dataclass
+from conformance.history.calls import Bind, Call, Event, OtherWrite, Removal, StatusWrite, Undecoded
+from conformance.proxy import bodies, protobuf
+from conformance.proxy.bodies import field, text
+from conformance.proxy.requests import ApiRequest
+from conformance.proxy.requests import route as route
+from reference_impl.objects import Json
 
-from conformance.history.calls import Bind, Call, Event, OtherWrite, Removal, StatusWrite
-from conformance.proxy.bodies import field, read
-
-_PATH = re.compile(
-    r"/(?:api/v1|apis/(?P<group>[^/]+)/[^/]+)(?P<watch>/watch)?(?:/namespaces/[^/]+(?=/))?"
-    r"/(?P<resource>[^/]+)(?:/(?P<name>[^/]+)(?:/(?P<part>.+))?)?/?"
-)
+_ACTIONS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 
 
-@dataclass(frozen=True)
-class Route:
-    """What a path names. Every field is empty for paths such as /version."""
-
-    group: str = ""
-    resource: str = ""
-    name: str = ""
-    part: str = ""
-    watch: bool = False
-
-    @property
-    def is_event(self) -> bool:
-        return self.resource == "events" and self.group in ("", "events.k8s.io")
+class _UnreadableError(Exception):
+    """The body does not say what the write does."""
 
 
-def route(path: str) -> Route:
-    found = _PATH.fullmatch(path)
-    if found is None:
-        return Route()
-    parts = found.groupdict("")
-    return Route(
-        parts["group"], parts["resource"], parts["name"], parts["part"], bool(parts["watch"])
-    )
+def call(request: ApiRequest) -> Call:
+    """What a write does. A deletecollection of pods is a removal that names no pod."""
+    try:
+        judged = None if _is_dry_run(request) else _judged(request)
+    except _UnreadableError:
+        pod = request.route.name if request.route.resource == "pods" else ""
+        return Undecoded(request.method, request.path, pod)
+    return judged or _other(request)
 
 
-def call(method: str, path: str, body: bytes) -> Call:
-    where = route(path)
-    resource = "" if where.group else where.resource
-    match method, resource, where.part:
+def _judged(request: ApiRequest) -> Call | None:
+    where = request.route
+    match request.method, "" if where.group else where.resource, where.part:
         case ("POST", "pods", "binding") | ("POST", "bindings", ""):
-            binding = read(body, "Binding")
+            binding = _body(request, "v1", "Binding")
             return Bind(
-                pod=where.name or _text(binding, "metadata", "name"),
-                node=_text(binding, "target", "name"),
-                uid=_text(binding, "metadata", "uid") or None,
+                pod=where.name or text(binding, "metadata", "name"),
+                node=text(binding, "target", "name"),
+                uid=text(binding, "metadata", "uid") or None,
             )
         case "POST", "pods", "eviction":
-            options = field(read(body, "Eviction"), "deleteOptions")
+            options = _body(request, "policy/v1", "Eviction").get("deleteOptions")
             if not field(options, "dryRun"):
-                return Removal(where.name, _text(options, "preconditions", "uid") or None, True)
-        case "DELETE", "pods", "" if where.name:
-            options = read(body, "DeleteOptions")
-            if not field(options, "dryRun"):
-                return Removal(where.name, _text(options, "preconditions", "uid") or None)
+                return Removal(where.name, text(options, "preconditions", "uid") or None, True)
+        case "DELETE", "pods", "":
+            return Removal(
+                where.name, text(_delete_options(request), "preconditions", "uid") or None
+            )
         case "PUT" | "PATCH", "pods", "status":
-            return _status_write(where.name, body, whole=method == "PUT")
+            return _status_write(request)
         case "POST", _, "" if where.is_event:
-            event = read(body, "Event" if where.group else "CoreEvent")
-            about = field(event, "regarding") or field(event, "involvedObject")
-            if _text(about, "kind") == "Pod":
+            event = _body(request, "events.k8s.io/v1" if where.group else "v1", "Event")
+            about = event.get("regarding") or event.get("involvedObject")
+            if text(about, "kind") == "Pod":
                 return Event(
-                    pod=_text(about, "name"),
-                    reason=_text(event, "reason"),
-                    message=_text(event, "note") or _text(event, "message"),
-                    uid=_text(about, "uid") or None,
+                    pod=text(about, "name"),
+                    reason=text(event, "reason"),
+                    message=text(event, "note") or text(event, "message"),
+                    uid=text(about, "uid") or None,
                 )
-    return OtherWrite(method, path)
+    return None
 
 
-def _status_write(name: str, body: bytes, whole: bool) -> StatusWrite:
-    pod = read(body, "Pod")
-    status = field(pod, "status")
+def _other(request: ApiRequest) -> OtherWrite:
+    """A kind lists a write as its own name, a hyphen, and the subresource or else the action."""
+    where, kind = request.route, request.route.kind
+    if kind is None:
+        return OtherWrite(request.method, request.path)
+    name = where.name or text(bodies.metadata(request.body, request.content_type), "name")
+    write = f"{kind.name}-{where.part or _ACTIONS.get(request.method)}"
+    if write not in kind.writes or _is_dry_run(request):
+        return OtherWrite(request.method, request.path, kind.name, name)
+    return OtherWrite(request.method, request.path, kind.name, name, write)
+
+
+def _is_dry_run(request: ApiRequest) -> bool:
+    if request.method == "DELETE" and request.body:
+        # The apiserver then ignores the options in the query.
+        options = bodies.read(request.body, request.content_type, protobuf.META, "DeleteOptions")
+        return bool(field(options, "dryRun"))
+    return "dryRun" in request.query
+
+
+def _delete_options(request: ApiRequest) -> Json:
+    if request.body:
+        return _body(request, protobuf.META, "DeleteOptions")
+    return {"preconditions": {"uid": request.query.get("uid")}}
+
+
+def _body(request: ApiRequest, api_version: str, kind: str) -> Json:
+    body = bodies.read(request.body, request.content_type, api_version, kind)
+    if isinstance(body, list) and "json-patch" in request.content_type:
+        return _as_merge_patch(body)
+    if not isinstance(body, dict):
+        raise _UnreadableError
+    return body
+
+
+def _status_write(request: ApiRequest) -> StatusWrite:
+    pod = _body(request, "v1", "Pod")
+    status = pod.get("status")
     listed = field(status, "conditions")
     conditions = {
-        _text(each, "type"): _text(each, "status")
+        text(each, "type"): each
         for each in (listed if isinstance(listed, list) else ())
+        if text(each, "$patch") != "delete"
     }
-    nominates = whole or (isinstance(status, dict) and "nominatedNodeName" in status)
-    return StatusWrite(
-        pod=name,
-        nominates=_text(status, "nominatedNodeName") if nominates else None,
+
+    def sets(condition: str, value: str) -> bool:
         # A patch leaves out a condition's status where only its message changes.
-        unschedulable=conditions.get("PodScheduled") in ("False", ""),
-        marks_victim=conditions.get("DisruptionTarget") in ("True", ""),
-        uid=_text(pod, "metadata", "uid") or None,
-        message="".join(
-            _text(each, "message")
-            for each in (listed if isinstance(listed, list) else ())
-            if _text(each, "type") == "PodScheduled"
-        ),
+        return condition in conditions and text(conditions[condition], "status") in (value, "")
+
+    nominates = request.method == "PUT" or (
+        isinstance(status, dict) and "nominatedNodeName" in status
+    )
+    return StatusWrite(
+        pod=request.route.name,
+        nominates=text(status, "nominatedNodeName") if nominates else None,
+        unschedulable=sets("PodScheduled", "False"),
+        marks_victim=sets("DisruptionTarget", "True"),
+        uid=text(pod, "metadata", "uid") or None,
+        message=text(conditions, "PodScheduled", "message"),
     )
 
 
-def _text(body: object, *keys: str) -> str:
-    value = field(body, *keys)
-    return value if isinstance(value, str) else ""
+def _as_merge_patch(operations: list[object]) -> Json:
+    """What a JSON patch of a pod's status sets, if that is known without the stored pod."""
+    pod: Json = {"status": {}}
+    conditions: list[object] = []
+    for operation in operations:
+        op, value = text(operation, "op"), field(operation, "value")
+        match text(operation, "path").split("/")[1:]:
+            case ["metadata", "uid"]:
+                pod["metadata"] = {"uid": value}
+            case _ if op == "test":
+                pass
+            case _ if op not in ("add", "replace", "remove"):
+                raise _UnreadableError
+            case ["status"]:
+                pod["status"] = {"nominatedNodeName": field(value, "nominatedNodeName")}
+                listed = field(value, "conditions")
+                conditions = listed if isinstance(listed, list) else []
+            case ["status", "nominatedNodeName"]:
+                pod["status"]["nominatedNodeName"] = value
+            case ["status", "conditions"] | ["status", "conditions", _]:
+                conditions += value if isinstance(value, list) else [value]
+            case [] | ["status", "conditions", _, "status" | "type"]:
+                raise _UnreadableError
+    pod["status"]["conditions"] = conditions
+    return pod

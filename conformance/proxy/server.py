@@ -1,29 +1,31 @@
-"""The proxy between a subject and the apiserver: on loopback, behind TLS and a token."""
+"""The proxy's server, on loopback behind TLS and tokens, which routes each request."""
 
-import hmac
-import json
 import logging
-import secrets
 import socket
-import ssl
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import trustme
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from conformance.history.recorder import Recorder
-from conformance.names import LANE_LABEL, RESOURCES
-from conformance.proxy import decoding
-from conformance.proxy.upstream import Upstream, refusal
-from conformance.proxy.watches import Tap, relay
-from conformance.proxy.writes import HeldCall, Writes
+from conformance.names import LANE_LABEL
+from conformance.proxy import bodies
+from conformance.proxy.identities import HOST, Identities, Identity
+from conformance.proxy.leases import Leases, is_lease
+from conformance.proxy.requests import ApiRequest
+from conformance.proxy.streams import relay
+from conformance.proxy.upstream import Answer, Upstream, end_to_end, refusal
+from conformance.proxy.watches import Tap
+from conformance.proxy.writes import HeldCall, Interceptor
+from reference_impl.objects.kinds import KINDS
 from strategies.steps import Watch
 
-_WATCHES = {resource: watch for watch, resource in RESOURCES.items()}
+# Above the apiserver's own limit of 3 MiB, so that it is the one to draw the line.
+_MAX_BODY_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -37,90 +39,122 @@ class Refused:
 
 
 class Proxy:
-    """`scoped` are the resources of which the subject sees only what its lane owns."""
+    """The API as one lane's subject sees it.
+
+    `scoped` are the resources of which the subject sees only what its lane owns.
+    """
 
     def __init__(
         self, recorder: Recorder, versions: Mapping[Watch, int], upstream: Upstream
     ) -> None:
         self.upstream = upstream
-        self.writes = Writes(recorder, upstream)
+        self.writes = Interceptor(recorder, upstream)
         self.taps = {
-            watch: Tap(watch, recorder, partial(versions.__getitem__, watch)) for watch in RESOURCES
+            kind.name: Tap(kind.name, recorder, partial(versions.__getitem__, kind.name))
+            for kind in KINDS
         }
-        self.scoped = {*RESOURCES.values(), "priorityclasses"}
+        self.scoped = {*(kind.plural for kind in KINDS), "priorityclasses"}
         self.refused: deque[Refused] = deque(maxlen=200)
         self.watched: set[str] = set()
         self.port = 0
         self._recorder = recorder
-        self._token = secrets.token_urlsafe(32)
-        self._authority = trustme.CA()
-        # A subject that is killed mid-request is routine here, not something to log.
+        self._identities = Identities()
+        self._leases = Leases(recorder, upstream)
+        # All that is left for aiohttp to log is a subject that is killed mid-request.
         quiet = logging.Logger("proxy", logging.CRITICAL)
         server = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=quiet)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
 
     async def start(self) -> None:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._authority.issue_cert("127.0.0.1").configure_cert(context)
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = socket.create_server((HOST, 0))
         self.port = listener.getsockname()[1]
         await self._runner.setup()
+        context = self._identities.server_context()
         await web.SockSite(self._runner, listener, ssl_context=context).start()
 
     async def stop(self) -> None:
         await self._runner.cleanup()
+        await self._leases.close()
 
     def write_kubeconfig(self, file: Path, namespace: str) -> None:
-        authority = file.with_name("proxy-ca.pem")
-        self._authority.cert_pem.write_to_path(str(authority))
-        cluster = {
-            "server": f"https://127.0.0.1:{self.port}",
-            "certificate-authority": str(authority),
-        }
-        context = {"cluster": "lane", "user": "subject", "namespace": namespace}
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "lane",
-            "clusters": [{"name": "lane", "cluster": cluster}],
-            "users": [{"name": "subject", "user": {"token": self._token}}],
-            "contexts": [{"name": "lane", "context": context}],
-        }
-        file.touch(mode=0o600)
-        file.write_text(json.dumps(config))
+        """Write a kubeconfig that counts as the main process's, for as long as the proxy runs."""
+        self._identities.write_kubeconfig(self._identities.standing, file, self.port, namespace)
 
     def admit(self, process: str, file: Path, namespace: str) -> Path:
-        """Write the kubeconfig of a process that is about to start, and return its path."""
-        self.write_kubeconfig(file, namespace)
+        """Write the kubeconfig of a process that is about to start, and return its path.
+
+        The last process of that name loses its token and its Leases.
+        """
+        identity = self._identities.admit(process)
+        self._identities.write_kubeconfig(identity, file, self.port, namespace)
         return file
 
     def held(self) -> tuple[HeldCall, ...]:
         return self.writes.held
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        offered = request.headers.get("Authorization", "").encode(errors="replace")
-        if not hmac.compare_digest(offered, f"Bearer {self._token}".encode()):
-            return refusal(401, "use the kubeconfig that schedcheck wrote").response()
-        if request.method in ("GET", "HEAD"):
-            where, query = decoding.route(request.path), dict(request.query)
-            watching = where.watch or query.pop("watch", "").lower() in ("1", "true")
-            if watching:
-                query["watch"] = "true"
-                self.watched.add(request.path)
-            tap = None
-            if where.resource in self.scoped and not where.name:
-                own = f"{LANE_LABEL}={self._recorder.names.lane}"
-                query["labelSelector"] = ",".join(filter(None, (query.get("labelSelector"), own)))
-                tap = self.taps[_WATCHES[where.resource]] if where.resource in _WATCHES else None
-            if watching:
-                return await relay(self.upstream, request, query, tap)
+    async def _handle(self, client: web.BaseRequest) -> web.StreamResponse:
+        try:
+            answer = await self._receive(client)
+            if not isinstance(answer, Answer):
+                return answer
+            if not answer.ok and not answer.injected:
+                refused = Refused(client.method, client.path, answer.status, answer.message)
+                self.refused.append(refused)
+            return answer.response()
+        except Exception as error:
+            # Any answer would pass for the apiserver's, and the subject would be judged on it.
+            self._recorder.fail("proxy", error)
+            return _dropped(client)
+
+    async def _receive(self, client: web.BaseRequest) -> Answer | web.StreamResponse:
+        identity = self._identities.identify(client.headers.get("Authorization", ""))
+        if identity is None:
+            return refusal(401, "use the kubeconfig that schedcheck wrote for this process")
+        try:
+            body = b""
+            if client.body_exists:
+                body = await client.clone(client_max_size=_MAX_BODY_BYTES).read()
+        except web.HTTPRequestEntityTooLarge:
+            return refusal(413, f"the body is larger than {_MAX_BODY_BYTES >> 20} MiB")
+        except (OSError, HttpProcessingError, web.RequestPayloadError):
+            return _dropped(client)
+        headers = end_to_end(client.headers)
+        request = ApiRequest(client.method, client.path, dict(client.query), headers, body)
+        return await self._serve(client, request, identity)
+
+    async def _serve(
+        self, client: web.BaseRequest, request: ApiRequest, identity: Identity
+    ) -> Answer | web.StreamResponse:
+        where, lane = request.route, self._recorder.names.lane
+        if is_lease(where):
+            if request.watches:
+                return await self._leases.watch(client, request)
+            return await self._leases.exchange(request, identity)
+        scoped = where.resource in self.scoped
+        if scoped and request.selects:
+            request = request.narrowed("labelSelector", f"{LANE_LABEL}={lane}")
+        if not request.reads:
+            return await self.writes.handle(request, identity)
+        tap = self.taps[kind.name] if (kind := where.kind) and request.selects else None
+        if request.watches:
+            self.watched.add(request.path)
             if tap:
-                tap.refuses(query)
-            answer = await self.upstream.exchange(request, query)
-        else:
-            answer = await self.writes.handle(request)
-        if not answer.ok and not answer.injected:
-            self.refused.append(
-                Refused(request.method, request.path, answer.status, answer.message)
-            )
-        return answer.response()
+                return await tap.watch(self.upstream, client, request, identity)
+            return await relay(self.upstream, client, request)
+        if tap:
+            tap.lists(identity)
+        answer = await self.upstream.exchange(request)
+        if (
+            scoped
+            and where.name
+            and bodies.text(answer.metadata, "labels", LANE_LABEL) not in ("", lane)
+        ):
+            return refusal(404, f'{where.resource} "{where.name}" not found')
+        return answer
+
+
+def _dropped(client: web.BaseRequest) -> web.Response:
+    """Close the connection. The response is for aiohttp, which wants one, and is never sent."""
+    if client.transport:
+        client.transport.abort()
+    return web.Response(status=502)

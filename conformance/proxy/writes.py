@@ -3,33 +3,48 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Literal
 
-from aiohttp import web
+import orjson
 
-from conformance.history.calls import Bind, Call, Event, OtherWrite, Removal, StatusWrite
+from conformance.history import History
+from conformance.history.calls import Bind, Call, Event, OtherWrite, Removal, StatusWrite, Undecoded
 from conformance.history.entries import Answered, Arrived
 from conformance.history.recorder import Recorder
+from conformance.names import LANE_LABEL
 from conformance.proxy import bodies, decoding
+from conformance.proxy.identities import Identity
+from conformance.proxy.requests import ApiRequest
 from conformance.proxy.upstream import Answer, Upstream, refusal
+from reference_impl.objects import Json
 from strategies.steps import Intercept, Outcome
 
 Meaning = Literal["evicted", "eviction-failed"] | None
+Send = Callable[[], Awaitable[Answer]]
 _STATUSES: dict[Outcome | None, int] = {"throttle": 429, "refuse": 403}
 
 
 @dataclass(frozen=True)
 class HeldCall:
-    """The future gives the call's fate, or None if the subject hangs up first."""
+    """A write that waits in the proxy. Its outcome is None if the subject hangs up first."""
 
     id: int
-    call: Bind | StatusWrite | Removal
+    call: Call
     outcome: asyncio.Future[Outcome | None]
 
+    @property
+    def name(self) -> str:
+        """The short name of the object that is written, of whatever kind."""
+        return self.call.name if isinstance(self.call, OtherWrite) else self.call.pod
 
-class Writes:
-    """Its methods run on the proxy's thread. `means` explains the reasons of Events."""
+
+class Interceptor:
+    """Records each write, and gives it the outcome that the steps have planned.
+
+    Its methods run on the proxy's thread. `means` explains the reasons of Events.
+    """
 
     def __init__(self, recorder: Recorder, upstream: Upstream) -> None:
         self.means: Callable[[str], Meaning] = lambda reason: None
@@ -54,48 +69,91 @@ class Writes:
         for held in self.held:
             self.release(held, outcome)
 
-    async def handle(self, request: web.BaseRequest) -> Answer:
-        body, query = await request.read(), dict(request.query)
-        call = decoding.call(request.method, request.path, body)
-        if "dryRun" in query:
-            call = OtherWrite(request.method, request.path)
+    async def handle(self, request: ApiRequest, sender: Identity) -> Answer:
+        call = decoding.call(request)
         if isinstance(call, StatusWrite) and call.pod.startswith(self._recorder.names.sentinel("")):
             self.last_sentinel = call.pod if call.unschedulable else self.last_sentinel
             self._recorder.notify()
             return refusal(404, "the sentinel has done its job, and is being deleted")
+        if isinstance(call, Removal) and not call.pod:
+            return await self._remove_selected(request, call, sender)
+        if not request.route.is_event:
+            return await self._submit(call, partial(self._upstream.exchange, request), sender)
         if isinstance(call, Event):
             call = replace(call, means=self.means(call.reason))
+        send = partial(self._send_event, request, call)
+        return await (send() if isinstance(call, OtherWrite) else self._submit(call, send, sender))
 
-        async def send() -> Answer:
-            if not decoding.route(request.path).is_event:
-                return await self._upstream.exchange(request, query, body)
-            # Events would fill etcd. Those that we judge are validated; none is stored.
-            if request.method != "POST":
-                return refusal(404, "events are not stored")
-            if isinstance(call, Event) and call.means:
-                return await self._upstream.exchange(request, query | {"dryRun": "All"}, body)
-            return Answer(201, {"Content-Type": request.content_type}, body)
+    async def _send_event(self, request: ApiRequest, call: Call) -> Answer:
+        """Events would fill etcd, so none is stored. Those that may be judged are validated."""
+        if request.method != "POST":
+            return refusal(404, "events are not stored")
+        if isinstance(call, Undecoded) or (isinstance(call, Event) and call.means):
+            dry_run = replace(request, query={**request.query, "dryRun": "All"})
+            return await self._upstream.exchange(dry_run)
+        return Answer(201, {"content-type": request.content_type or bodies.JSON}, request.body)
 
+    async def _remove_selected(
+        self, request: ApiRequest, call: Removal, sender: Identity
+    ) -> Answer:
+        """A deletecollection: one removal after another, up to the first that fails."""
+        request = request.with_header("accept", bodies.JSON)
+        # Selecting nothing, it still has the apiserver check the permission and the options.
+        nothing = request.narrowed("labelSelector", f"!{LANE_LABEL}")
+        whole = OtherWrite(request.method, request.path, "pods")
+        checked = await self._submit(whole, partial(self._upstream.exchange, nothing), sender)
+        if not checked.ok:
+            return checked
+        listing = replace(request, method="GET", body=b"")
+        listed = await self._upstream.exchange(listing, as_harness=True)
+        if not listed.ok:
+            return listed
+        removed: list[Json] = []
+
+        async def send(name: str) -> Answer:
+            one = request.narrowed("fieldSelector", f"metadata.name={name}")
+            answer = await self._upstream.exchange(one)
+            if not answer.ok:
+                return answer
+            pods = answer.json()["items"] or ()
+            removed.extend(pods)
+            # The list's version is from before the removal, and is left out of the record.
+            return replace(answer, body=b"") if pods else refusal(404, f'pods "{name}" not found')
+
+        for pod in listed.json()["items"] or ():
+            name = pod["metadata"]["name"]
+            answer = await self._submit(replace(call, pod=name), partial(send, name), sender)
+            if not answer.ok and answer.status != 404:
+                return answer
+        return replace(checked, body=orjson.dumps({**checked.json(), "items": removed}))
+
+    async def _submit(self, call: Call, send: Send, sender: Identity) -> Answer:
+        if sender.replaced:
+            return refusal(401, "another process has taken this one's place")
         local = self._localised(call)
-        return await (send() if local is None else self._recorded(local, send))
+        return await (send() if local is None else self._recorded(local, send, sender))
 
     def _localised(self, call: Call) -> Call | None:
         """The call under short names, or None if it is about a pod of no concern."""
         names = self._recorder.names
-        if isinstance(call, OtherWrite):
-            return None if decoding.route(call.path).is_event else call
-        if not names.owns(call.pod):
-            return None
-        if isinstance(call, Bind):
-            call = replace(call, node=names.short(call.node))
-        if isinstance(call, StatusWrite):
-            message = call.message.replace(names.real(""), "").replace(names.namespace(""), "")
-            call = replace(call, message=message)
-        if isinstance(call, StatusWrite) and call.nominates:
-            call = replace(call, nominates=names.short(call.nominates))
+        match call:
+            case OtherWrite() if names.owns(call.name):
+                return replace(call, name=names.short(call.name))
+            case OtherWrite():
+                return replace(call, name="", write=None)
+            case Undecoded(pod=""):
+                return call
+            case _ if not names.owns(call.pod):
+                return None
+            case Bind():
+                call = replace(call, node=names.short(call.node))
+            case StatusWrite():
+                message = call.message.replace(names.real(""), "").replace(names.namespace(""), "")
+                nominates = call.nominates and names.short(call.nominates)
+                call = replace(call, nominates=nominates, message=message)
         return replace(call, pod=names.short(call.pod))
 
-    async def _recorded(self, call: Call, send: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _recorded(self, call: Call, send: Send, sender: Identity) -> Answer:
         number = next(self._ids)
         intercept = next((each for each in self.armed if each.write == call.write), None)
         self.armed = tuple(each for each in self.armed if each is not intercept)
@@ -103,16 +161,16 @@ class Writes:
         outcome: asyncio.Future[Outcome | None] = asyncio.get_running_loop().create_future()
         held = None
         if planned == "hold":
-            assert isinstance(call, Bind | StatusWrite | Removal)
             held = HeldCall(number, call, outcome)
             self.held += (held,)
         else:
             outcome.set_result(planned)
         # A write that is on its way to the apiserver is seen through, even if the subject goes.
-        task = asyncio.create_task(self._conclude(number, outcome, send))
+        concluded = self._conclude(self._recorder.history, number, outcome, send)
+        task = self._recorder.spawn("proxy", concluded)
         self.under_way.add(task)
         task.add_done_callback(self._done)
-        self._recorder.record(Arrived(number, call, held=held is not None))
+        self._recorder.record(Arrived(number, call, held is not None, sender.name))
         try:
             return await asyncio.shield(task)
         finally:
@@ -124,9 +182,9 @@ class Writes:
         self._recorder.notify()
 
     async def _conclude(
-        self, number: int, decided: Awaitable[Outcome | None], send: Callable[[], Awaitable[Answer]]
+        self, history: History, number: int, decided: Awaitable[Outcome | None], send: Send
     ) -> Answer:
-        history, names = self._recorder.history, self._recorder.names
+        names = self._recorder.names
         outcome = await decided
         real = await send() if outcome in ("pass", "apply-then-fail") else None
         # Where the apiserver refuses a write, the subject hears that, whatever was planned.
@@ -135,6 +193,7 @@ class Writes:
         else:
             answer = refusal(_STATUSES.get(outcome, 500), "injected by schedcheck")
         if history is self._recorder.history:
+            version = bodies.text(real.metadata, "resourceVersion") if real else ""
             self._recorder.record(
                 Answered(
                     number,
@@ -142,14 +201,7 @@ class Writes:
                     applied=real is not None and real.ok,
                     outcome=outcome or "fail",
                     message=answer.message.replace(names.real(""), "") if outcome == "pass" else "",
-                    version=_version(real),
+                    version=int(version) if version.isdecimal() else None,
                 )
             )
         return answer
-
-
-def _version(answer: Answer | None) -> int | None:
-    if answer is None or not answer.ok:
-        return None
-    version = str(bodies.field(bodies.read(answer.body, "Object"), "metadata", "resourceVersion"))
-    return int(version) if version.isdigit() else None
