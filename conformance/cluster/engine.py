@@ -18,7 +18,8 @@ from conformance.processes import last_will
 
 ENGINE_ERRORS = (DockerException, OSError)
 _OWNER_LABEL = "schedcheck.dev/owner"
-_REMOVAL_SECONDS = 20
+# How long the engine may take to answer, before it counts as hung. A pull has no limit.
+ANSWER_SECONDS = 30
 
 # Ryuk, which removes containers after a crash, takes orders on every interface.
 testcontainers_config.ryuk_disabled = True
@@ -27,7 +28,7 @@ testcontainers_config.ryuk_disabled = True
 def connect(needed_by: str, otherwise: str) -> DockerClient:
     """An engine on this machine. The error for none names what needs it, and what else to do."""
     try:
-        engine = DockerClient()
+        engine = DockerClient(timeout=ANSWER_SECONDS)
         engine.client.ping()
     except ENGINE_ERRORS as error:
         raise HarnessError(
@@ -45,7 +46,7 @@ def connect(needed_by: str, otherwise: str) -> DockerClient:
 
 def size() -> tuple[int, int] | None:
     """The engine's cores and bytes of memory, which in a virtual machine are not the host's."""
-    with suppress(*ENGINE_ERRORS), closing(DockerClient().client) as client:
+    with suppress(*ENGINE_ERRORS), closing(DockerClient(timeout=ANSWER_SECONDS).client) as client:
         info = client.info()
         return info["NCPU"], info["MemTotal"]
     return None
@@ -68,8 +69,8 @@ def owning(owner: str) -> Iterator[dict[str, str]]:
 
 def _remove(owner: str) -> None:
     owned: dict[str, Any] = {"label": f"{_OWNER_LABEL}={owner}"}
-    deadline = time.monotonic() + _REMOVAL_SECONDS
-    with suppress(*ENGINE_ERRORS), DockerClient(timeout=_REMOVAL_SECONDS).client.api as api:
+    deadline = time.monotonic() + ANSWER_SECONDS
+    with suppress(*ENGINE_ERRORS), DockerClient(timeout=ANSWER_SECONDS).client.api as api:
         while (left := api.containers(all=True, filters=owned)) and time.monotonic() < deadline:
             for container in left:
                 try:

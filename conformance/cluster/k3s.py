@@ -24,7 +24,7 @@ from conformance.cluster.apiserver import (
     await_ready,
 )
 from conformance.cluster.endpoint import Endpoint
-from conformance.cluster.engine import ENGINE_ERRORS, connect, owning, reason
+from conformance.cluster.engine import ANSWER_SECONDS, ENGINE_ERRORS, connect, owning, reason
 from conformance.cluster.kubeconfig import read_kubeconfig
 from conformance.errors import HarnessError, InputError
 from conformance.masking import masked
@@ -85,7 +85,9 @@ def k3s_cluster(
     with ExitStack() as stack:
         labels = stack.enter_context(owning(run))
         try:
-            container = DockerContainer(name, name=f"schedcheck-{run}", labels=labels)
+            container = DockerContainer(
+                name, {"timeout": ANSWER_SECONDS}, name=f"schedcheck-{run}", labels=labels
+            )
             stack.callback(container.get_docker_client().client.close)
             container.with_command(server_arguments(wanted))
             container.with_tmpfs_mount("/run").with_tmpfs_mount("/var/run")
@@ -93,13 +95,14 @@ def k3s_cluster(
             container.ports[f"{_PORT}/tcp"] = ("127.0.0.1", None)  # type: ignore[assignment]
             container.start()
             health = _Health(container)
-            endpoint = replace(_credentials(container, health), url=_address(container))
-        except NotFound as error:
-            raise InputError(
-                f"--cluster k3s: cannot find the image {name}: {reason(error)}; "
-                "name a released version"
-            ) from error
+            endpoint = replace(_credentials(container, health), url=_address(container, health))
         except ENGINE_ERRORS as error:
+            # The engine passes some registries' "not found" on as an error of its own.
+            if isinstance(error, NotFound) or "manifest unknown" in reason(error):
+                raise InputError(
+                    f"--cluster k3s: cannot find the image {name}: {reason(error)}; "
+                    "name a released version"
+                ) from error
             raise HarnessError(f"k3s did not start: {reason(error)}") from error
         endpoint = replace(endpoint, description=f"k3s ({container.image})")
         yield await_ready(Cluster(endpoint, health.failure))
@@ -151,10 +154,14 @@ def _credentials(container: DockerContainer, health: _Health) -> Endpoint:
         return await_kubeconfig(fetch, health.failure)
 
 
-def _address(container: DockerContainer) -> str:
+def _address(container: DockerContainer, health: _Health) -> str:
     """k3s's certificate names both 127.0.0.1 and the container's own address."""
     engine, id = container.get_docker_client(), container.get_container_id()
-    port = int(engine.port(id, _PORT))
+    try:
+        port = int(engine.port(id, _PORT))
+    except ConnectionError as error:
+        # A container that has ended has no port.
+        raise HarnessError(f"the cluster did not start: {health.failure() or error}") from error
     try:
         socket.create_connection(("127.0.0.1", port), timeout=5).close()
     except ConnectionRefusedError:

@@ -11,10 +11,9 @@ from docker.errors import APIError
 from docker.types import LogConfig
 from testcontainers.core.docker_client import DockerClient
 
-from conformance.cluster.engine import ENGINE_ERRORS, reason
+from conformance.cluster.engine import ANSWER_SECONDS, ENGINE_ERRORS, reason
 from conformance.errors import HarnessError
 
-_STOP_SECONDS = 30
 _SIGNALLED = 128
 
 
@@ -76,8 +75,8 @@ class Container:
                 self._container.kill()
         except ENGINE_ERRORS as error:
             raise HarnessError(f"the Docker engine does not answer: {reason(error)}") from error
-        if not self._ended.wait(_STOP_SECONDS):
-            raise HarnessError(f"the Docker engine did not stop a container in {_STOP_SECONDS} s")
+        if not self._ended.wait(ANSWER_SECONDS):
+            raise HarnessError(f"the Docker engine did not stop a container in {ANSWER_SECONDS} s")
 
     def _follow(self, output: Any, log: Path) -> None:
         try:

@@ -25,6 +25,7 @@ set -e
 "$1" -c 'import fcntl, socket, struct
 fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))'  # ip link set lo up
 mount -t tmpfs tmpfs /run
+mount --rbind -o ro /opt /opt  # containerd would make a folder there
 mkdir -p data/volumes
 mount -t tmpfs -o size=400m tmpfs data/volumes
 echo "{\\"deprecated-key-path\\": \\"$PWD/key.json\\"}" >daemon.json
@@ -50,7 +51,10 @@ class OwnEngine:
 
     def import_image(self, name, files, changes=()):
         """`files` maps paths in the image to ours. The libraries of programs come with them."""
-        libraries = {each: each for file in files.values() for each in _libraries(file)}
+        # The shell brings the loader, which a Go program may want although ldd does not list it.
+        libraries = {
+            each: each for file in ("/bin/sh", *files.values()) for each in _libraries(file)
+        }
         archive = self.folder / "image.tar"
         with tarfile.open(archive, "w", dereference=True) as tar:
             for inside, ours in {**libraries, **files}.items():

@@ -23,6 +23,18 @@ from conformance.processes import Process
 from tests.conformance.docker_engine import own_engine, tools
 
 REAL_ENGINE = os.environ.get("SCHEDCHECK_TEST_K3S_ENGINE")
+EMPTY_REGISTRY = """
+from wsgiref.simple_server import make_server
+
+def answer(request, respond):
+    status = "200 OK" if request["PATH_INFO"] == "/v2/" else "404 Not Found"
+    respond(status, [("Content-Type", "application/json")])
+    return [b'{"errors": [{"code": "MANIFEST_UNKNOWN", "message": "manifest unknown"}]}']
+
+server = make_server("127.0.0.1", 5000, answer)
+print("listening", flush=True)
+server.serve_forever()
+"""
 RUN = ("run", "reference", "--cluster=k3s", "--workers=1", "--level=black-box", "--budget=10m")
 
 
@@ -115,11 +127,8 @@ def test_a_container_that_exits_shows_its_log(engine):
     assert engine.leftovers() == []
 
 
-def test_a_version_without_an_image_is_bad_input(engine, schedcheck, eventually):
-    """The registry is an empty folder, which is served on the engine's own loopback."""
-    (empty := engine.folder / "registry" / "v2").mkdir(parents=True)
-    serve = [*engine.inside(), sys.executable, "-um", "http.server", "-b", "127.0.0.1", "5000"]
-    with Process(serve, cwd=empty.parent, pipes=True) as registry:
+def test_a_version_without_an_image_is_bad_input(engine, schedcheck):
+    with Process([*engine.inside(), sys.executable, "-c", EMPTY_REGISTRY], pipes=True) as registry:
         registry.stdout.readline()
         prefix = {"TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX": "127.0.0.1:5000/"}
         result = schedcheck("run", "reference", "--cluster=k3s@1.34.99", env=prefix)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from conformance.cluster.binaries import fetch
+from conformance.cluster.local import local_programs
 from conformance.errors import HarnessError, InputError
 from conformance.run.capacity import default_workers
 from conformance.targets import image
@@ -35,7 +36,8 @@ def engine(missing_tool):
 @pytest.fixture(scope="module")
 def scheduler_image(engine):
     """It holds the scheduler and its libraries, and no shell."""
-    fetch("etcd", "3.4.16")
+    # Nothing can be downloaded from the engine's network.
+    local_programs("1.34.3")
     program = fetch("kubernetes-server", "1.34.3") / "kube-scheduler"
     engine.import_image("scheduler:1", {"/bin/kube-scheduler": program}, ["USER 65532"])
 
