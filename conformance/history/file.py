@@ -1,7 +1,6 @@
 """The file form of a history, one entry a line. It can be judged again without a cluster."""
 
 import json
-from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,9 +8,7 @@ from pydantic_core import ErrorDetails
 
 from conformance.errors import InputError
 from conformance.history import History
-from conformance.history.component import Acknowledged, Assumed, Forgot, Informed
-from conformance.history.entries import Answered, Arrived, Stored
-from reference_impl.objects.kinds import kind_named
+from conformance.history.consistency import inconsistencies
 
 VERSION = 1
 MAX_BYTES = 64 << 20
@@ -41,7 +38,7 @@ def loads(text: str | bytes) -> History:
         history = _ADAPTER.validate_python(data)
     except ValidationError as error:
         raise HistoryError(_explained(error.errors()[0])) from None
-    for number, problem in _inconsistencies(history):
+    for number, problem in inconsistencies(history):
         raise HistoryError(f"entry {number}: {problem}: {_INTACT}")
     return history
 
@@ -89,35 +86,3 @@ def _explained(error: ErrorDetails) -> str:
         case _:
             problem = f"{error['msg'].replace('Input should', 'it must')}: {_INTACT}"
     return ": ".join((*where, problem))
-
-
-def _inconsistencies(history: History) -> Iterator[tuple[int, str]]:
-    """The entries that are about something which no earlier entry has brought in."""
-    calls: set[int] = set()
-    stored: set[tuple[str, str]] = set()
-    pods: set[str] = set()
-    for number, entry in enumerate(history.entries, 1):
-        match entry:
-            case Arrived():
-                if entry.id in calls:
-                    yield number, f"id: an earlier call is also number {entry.id}"
-                calls.add(entry.id)
-            case Answered() if entry.id not in calls:
-                yield number, f"id: it answers call {entry.id}, which has not arrived"
-            case Stored():
-                held = [each for each in (entry.pod, entry.node, entry.budget, entry.other) if each]
-                if [type(each) for each in held] != [kind_named(entry.watch).type]:
-                    yield number, f"watch: it must hold one of the {entry.watch}, and nothing else"
-                    continue
-                key = entry.watch, entry.object.name
-                if entry.deleted and key not in stored:
-                    yield number, f"deleted: {entry.object.name!r} is not there to be deleted"
-                (stored.discard if entry.deleted else stored.add)(key)
-                if entry.pod:
-                    pods.add(entry.pod.uid)
-            case Informed() if not (entry.pod or entry.node):
-                yield number, "pod: it must hold a pod or a node"
-            case Informed(pod=pod) if pod:
-                pods.add(pod.uid)
-            case Assumed() | Acknowledged() | Forgot() if entry.uid not in pods:
-                yield number, f"uid: no earlier entry has a pod with the UID {entry.uid!r}"

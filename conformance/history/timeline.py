@@ -26,6 +26,7 @@ from reference_impl.objects.kinds import KINDS
 from strategies.steps import INITIAL, Watch
 
 WATCHES: tuple[Watch, ...] = tuple(kind.name for kind in KINDS)
+_UNWATCHED = tuple(each for each in INITIAL.others if type(each) not in {k.type for k in KINDS})
 NEVER = sys.maxsize
 C = TypeVar("C", bound=Call, covariant=True)
 
@@ -92,7 +93,10 @@ class Timeline:
 
     def __init__(self) -> None:
         self.entries: list[AnyEntry] = []
-        self.states = {watch: States() for watch in WATCHES}
+        self.states = {
+            kind.name: States(objects=[{each.name: each for each in INITIAL.each(kind.type)}])
+            for kind in KINDS
+        }
         self.births: dict[Uid, tuple[int, Pod]] = {}
         self._exchanges: dict[int, Exchange[Call]] = {}
         self._told = {(MAIN_PROCESS, watch): [(-1, 0)] for watch in WATCHES}
@@ -154,11 +158,14 @@ class Timeline:
     def every_exchange(self) -> list[Exchange[Call]]:
         return list(self._exchanges.values())
 
-    def own(self, kind: type[C], position: int, name: str = MAIN_PROCESS) -> Iterator[Exchange[C]]:
-        """The calls so far of the process that has this name at this position."""
-        process = self.process(position, name)
+    def own(self, kind: type[C], position: int, name: str | None = None) -> Iterator[Exchange[C]]:
+        """The calls so far of the process that has this name at this position.
+
+        Without a name they are those of all that run there: a binder acts for its scheduler.
+        """
         for each in self.exchanges(kind):
-            if each.position < position and each.process == process:
+            running = each.process == self.process(position, each.sender)
+            if running and each.position < position and name in (None, each.sender):
                 yield each
 
     def stored_versions(self, position: int) -> dict[Watch, int]:
@@ -172,7 +179,7 @@ class Timeline:
     def world(self, indexes: Mapping[Watch, int]) -> World:
         found = {watch: self.states[watch].objects[indexes[watch]].values() for watch in WATCHES}
         nodes, pods = tuple(found.pop("nodes")), tuple(found.pop("pods"))
-        return World(nodes, pods, tuple(chain(INITIAL.others, *found.values())))
+        return World(nodes, pods, tuple(chain(_UNWATCHED, *found.values())))
 
     def truth(self, position: int) -> World:
         return self.world({watch: each.before(position) for watch, each in self.states.items()})

@@ -90,7 +90,9 @@ def test_what_is_no_history_is_refused(monkeypatch):
         ([Answered(7, 200, True)], "entry 1: id: it answers call 7, which has not arrived"),
         ([ENTRIES[4], ENTRIES[4]], "entry 2: id: an earlier call is also number 1"),
         ([Stored.of(POD, 1, deleted=True)], "entry 1: deleted: 'a' is not there"),
-        ([Stored.of(POD, 1), Assumed("other", "n")], "entry 2: uid: no earlier entry has a pod"),
+        ([Informed("add", POD), Assumed("other", "n")], "entry 2: uid: the cache was not informed"),
+        ([Informed("delete", POD)], "entry 1: change: the cache has no pod 'a' to delete"),
+        ([Stored.of(Node("n", {"cpu": "a lot"}), 1)], "entry 1: node.allocatable: 'a lot' is not"),
         ([Informed("add")], "entry 1: pod: it must hold a pod or a node"),
     ],
 )

@@ -13,7 +13,7 @@ def test_a_process_is_one_name_between_two_restarts():
     ]
     line = timeline(History([*calls[:2], Restarted(), *calls[2:]]))
     assert len({each.process for each in line.every_exchange()}) == 4
-    assert [each.position for each in line.own(Bind, line.now)] == [3]
+    assert [each.position for each in line.own(Bind, line.now)] == [3, 4]
     assert [each.position for each in line.own(Bind, line.now, "x")] == [4]
 
 
