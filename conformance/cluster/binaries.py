@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from conformance.cluster.integrity import damaged_file, record_programs
-from conformance.cluster.progress import EXPECTED_FILE, await_download
+from conformance.cluster.progress import COUNT_FILE, await_download
 from conformance.cluster.sources import ENVTEST, KUBERNETES, Platform, Source, sources
 from conformance.errors import HarnessError, InputError
 from conformance.masking import masked
@@ -94,7 +94,7 @@ def _locked(prefix: Path, name: str) -> Iterator[None]:
         if not acquired(0):
             _say(f"Waiting for another process, which is fetching {name}")
             try:
-                await_download("the cache", prefix.parent, acquired)
+                await_download(name, prefix.parent, acquired, shown=False)
             except HarnessError as error:
                 raise HarnessError(
                     f"cannot fetch {name}: {error}. Another process holds {lock.lock_file}."
@@ -144,7 +144,7 @@ def _follow(job: Process, name: str, source: Source, scratch: Path) -> None:
         # A source that lacks the release says so at once, and then nothing is being fetched.
         nonlocal announced
         code = job.wait(seconds)
-        if not announced and (code == 0 or (scratch / EXPECTED_FILE).exists()):
+        if not announced and (code == 0 or (scratch / COUNT_FILE).exists()):
             _say(f"Fetching {name} from {source} into {cache_folder()}")
             announced = True
         return code is not None

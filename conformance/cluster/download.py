@@ -11,13 +11,15 @@ import os
 import shutil
 import sys
 import tarfile
+import threading
 from pathlib import Path
 
+import rattler
 import requests
 import yaml
 from packaging.version import Version
 
-from conformance.cluster.progress import EXPECTED_FILE
+from conformance.cluster.progress import write_count
 from conformance.cluster.sources import Platform, Source
 from conformance.cluster.versions import minor_of
 from conformance.errors import HarnessError, InputError
@@ -26,31 +28,53 @@ UPSTREAM_MIRROR = "SCHEDCHECK_KUBERNETES_MIRROR"
 ENVTEST_MIRROR = "SCHEDCHECK_ENVTEST_MIRROR"
 _UPSTREAM = "https://dl.k8s.io"
 _ENVTEST = "https://raw.githubusercontent.com/kubernetes-sigs/controller-tools/HEAD"
-_BLOCK_BYTES = 16 * 1024
+_BLOCK_BYTES = 64 * 1024
+
+
+class _CondaCounter(rattler.InstallerReporter):
+    """Counts what py-rattler receives, which it may keep out of sight until a package is whole."""
+
+    def __init__(self, scratch: Path, expected: int) -> None:
+        self._scratch, self._expected = scratch, expected
+        self._received: dict[int, int] = {}
+        self._lock = threading.Lock()
+        write_count(scratch, 0, expected)
+
+    def on_download_start(self, cache_entry: int) -> int:
+        with self._lock:
+            index = len(self._received)
+            self._received[index] = 0
+        return index
+
+    def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+        with self._lock:
+            if progress - self._received[download_idx] >= _BLOCK_BYTES:
+                self._received[download_idx] = progress
+                write_count(self._scratch, sum(self._received.values()), self._expected)
 
 
 async def _from_conda(package: str, version: str, scratch: Path, prefix: Path) -> None:
-    import rattler
-
     channel = Source.CONDA.value
     gateway, platform = rattler.Gateway(cache_dir=scratch / "index"), rattler.Subdir.current()
     found = await gateway.query([channel], [platform], [package], recursive=False)
     releases = [str(each) for each in sorted({r.version for records in found for r in records})]
     if version not in releases:
         raise InputError(f"{channel}, for {platform}, has {', '.join(releases) or 'none'}")
-    (scratch / EXPECTED_FILE).touch()
+    write_count(scratch, 0, 0)
     records = await rattler.solve(
         [channel],
         [f"{package} =={version}"],
         gateway=gateway,
         virtual_packages=rattler.VirtualPackage.detect(),
     )
+    # The protocol's other methods do nothing, which mypy takes for abstract.
+    counter = _CondaCounter(scratch, sum(r.size or 0 for r in records))  # type: ignore[abstract]
     await rattler.install(
         records,
         scratch / "prefix",
         cache_dir=scratch / "packages",
         alternative_target_prefix=prefix,
-        show_progress=False,
+        reporter=counter,
     )
 
 
@@ -109,13 +133,14 @@ def _program(scratch: Path, name: str) -> Path:
 def _save(url: str, path: Path, algorithm: str, checksum: str) -> None:
     """Download a file and check it. The parent process ends a download that stalls."""
     digest = hashlib.new(algorithm)
-    with requests.get(url, stream=True) as response, path.open("wb", buffering=0) as file:
+    with requests.get(url, stream=True) as response, path.open("wb") as file:
         response.raise_for_status()
-        with (path.parent / EXPECTED_FILE).open("a") as expected:
-            print(response.headers.get("Content-Length", ""), file=expected)
+        expected = int(response.headers.get("Content-Length", 0))
+        write_count(path.parent, 0, expected)
         for block in response.iter_content(_BLOCK_BYTES):
             digest.update(block)
             file.write(block)
+            write_count(path.parent, file.tell(), expected)
     if digest.hexdigest() != str(checksum).lower():
         raise HarnessError(
             f"{url} has the wrong checksum: its {algorithm} is {digest.hexdigest()}, and "

@@ -1,7 +1,7 @@
 """Shows how a download proceeds, and notices when it does not.
 
-A download is measured by the size of the folder that it fills, which works alike for every source
-and for a download that another process makes.
+A download is another process, which fills a folder and says there how far it has come. It hangs
+if nothing in that folder changes.
 """
 
 import os
@@ -13,15 +13,22 @@ from pathlib import Path
 
 from conformance.errors import HarnessError
 
-# A download makes this file in its folder once it has found the release, and adds a line with
-# the size of each file that it starts, where it knows that.
-EXPECTED_FILE = "expected"
+# Holds the bytes received and expected. It is there once the source has found the release.
+COUNT_FILE = "count"
 STALL_SECONDS = 40.0
 LINE_SECONDS = 10.0
 _TOTAL_SECONDS = 3600
 
 
-def await_download(name: str, folder: Path, finished: Callable[[float], bool]) -> None:
+def write_count(folder: Path, received: int, expected: int) -> None:
+    """For the process that downloads. `expected` is 0 if it is not known."""
+    (folder / f"{COUNT_FILE}.new").write_text(f"{received} {expected}")
+    (folder / f"{COUNT_FILE}.new").replace(folder / COUNT_FILE)
+
+
+def await_download(
+    name: str, folder: Path, finished: Callable[[float], bool], shown: bool = True
+) -> None:
     """Wait until `finished`, which may block for the seconds that it is given, says so."""
     from rich import progress
     from rich.console import Console
@@ -33,17 +40,18 @@ def await_download(name: str, folder: Path, finished: Callable[[float], bool]) -
         progress.DownloadColumn(),
         progress.TimeElapsedColumn(),
     )
-    drawn = console.is_interactive
+    drawn = shown and console.is_interactive
     with progress.Progress(*columns, console=console, transient=True, disable=not drawn) as bar:
         task = bar.add_task(name, total=None)
         began = last = time.monotonic()
-        size, stalled, lines = 0, 0.0, 0
+        state, stalled, lines = _state(folder), 0.0, 0
         while not finished(0.5):
-            before, size, now = size, _size(folder), time.monotonic()
+            before, state, now = state, _state(folder), time.monotonic()
             # A long gap means that we were suspended, which is not the server's doing.
-            stalled, last = (stalled + min(now - last, 5) if size == before else 0), now
-            bar.update(task, completed=size, total=_expected(folder))
-            if not drawn and now - began > LINE_SECONDS * (lines + 1):
+            stalled, last = (stalled + min(now - last, 5) if state == before else 0), now
+            size, expected = _count(folder)
+            bar.update(task, completed=size, total=expected or None)
+            if shown and not drawn and now - began > LINE_SECONDS * (lines + 1):
                 lines = int((now - began) // LINE_SECONDS)
                 print(f"{name}: {size / 1e6:.0f} MB after {now - began:.0f} s", file=sys.stderr)
             if stalled > STALL_SECONDS:
@@ -52,18 +60,20 @@ def await_download(name: str, folder: Path, finished: Callable[[float], bool]) -
                 raise HarnessError(f"the download did not finish in {_TOTAL_SECONDS} s")
 
 
-def _size(folder: Path) -> int:
-    sizes = {}  # By inode, since an install links to the files that it has unpacked.
+def _state(folder: Path) -> int:
+    """A number that changes whenever a file in the folder does."""
+    state = 0
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
                 status = os.lstat(os.path.join(parent, name))
-                sizes[status.st_ino] = status.st_size
-    return sum(sizes.values())
+                state += status.st_size + status.st_mtime_ns
+    return state
 
 
-def _expected(folder: Path) -> int | None:
+def _count(folder: Path) -> tuple[int, int]:
     try:
-        return sum(map(int, (folder / EXPECTED_FILE).read_text().splitlines())) or None
-    except (OSError, ValueError):
-        return None
+        received, expected = (folder / COUNT_FILE).read_text().split()
+    except FileNotFoundError:
+        return 0, 0
+    return int(received), int(expected)
