@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 import string
 import sys
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from conformance.cluster.health import monitored
 from conformance.cluster.settings import checking, refuse_for_external
 from conformance.errors import InputError
 
-_NAMES = ("local", "k3s")
+_NAMES = ("local", "k3s", "k3s-binary")
 
 
 def run_name() -> str:
@@ -34,7 +35,7 @@ class Backend:
     `detail` is a version for `local` and `k3s`, and otherwise an absolute path.
     """
 
-    kind: Literal["local", "k3s", "folder", "kubeconfig"]
+    kind: Literal["local", "k3s", "k3s-binary", "folder", "kubeconfig"]
     detail: str | None = None
 
     @classmethod
@@ -46,6 +47,11 @@ class Backend:
             if at and not version:
                 raise InputError(f"--cluster {spec}: put a version after the @, or leave it out")
             return cls("local" if name == "local" else "k3s", version.removeprefix("v") or None)
+        if name == "k3s-binary":
+            if not (program := shutil.which(os.path.expanduser(version) if at else "k3s")):
+                lack = f"{version!r} is not a program" if at else "there is no k3s on PATH"
+                raise InputError(f"--cluster {spec}: {lack}: write k3s-binary@/path/to/k3s")
+            return cls("k3s-binary", os.path.abspath(program))
         path = os.path.expanduser(spec)
         if os.path.isdir(path):
             return cls("folder", os.path.abspath(path))
@@ -53,8 +59,8 @@ class Backend:
             return cls("kubeconfig", os.path.abspath(path))
         close = get_close_matches(name, _NAMES, n=1)
         fix = (
-            "give local[@VERSION], k3s[@VERSION], a folder with kube-apiserver and etcd, "
-            "or the path of a kubeconfig"
+            "give local[@VERSION], k3s[@VERSION], k3s-binary[@PATH], "
+            "a folder with kube-apiserver and etcd, or the path of a kubeconfig"
         )
         raise InputError(
             f"--cluster: {spec!r} is neither a back end nor a file: "
@@ -104,7 +110,11 @@ class Backend:
             case "k3s":
                 from conformance.cluster.k3s import k3s_cluster
 
-                return k3s_cluster(wanted.version, run)
+                return k3s_cluster(wanted.version, run, wanted)
+            case "k3s-binary":
+                from conformance.cluster.k3s_binary import k3s_binary_cluster
+
+                return k3s_binary_cluster(str(self.detail), run, wanted)
             case "kubeconfig":
                 from conformance.cluster.external import external_cluster
 

@@ -136,17 +136,12 @@ class _Server:
     process: Process
 
     def failure(self) -> str | None:
-        code = self.process.exit_code()
         if "too many open files" in self.process.log_tail(_LOG_LINES_SEARCHED):
             return too_many_open_files(f"{self.name} has")
-        if code is None:
-            return None
-        if code < 0:
-            hint = f": {_if_damaged(self.program)}" if -code in _CRASHES else ""
-            return f"{self.name} was killed by signal {-code}{hint}"
-        tail = self.process.log_tail(8)
-        ended = f"{self.name} exited with code {code}"
-        return ended + (f". The end of its log:\n{tail}" if tail else "")
+        ended = self.process.failure(self.name)
+        if ended and -(self.process.exit_code() or 0) in _CRASHES:
+            return f"{ended}: {_if_damaged(self.program)}"
+        return ended
 
     def is_stopped(self) -> bool:
         with suppress(psutil.Error):

@@ -97,6 +97,21 @@ def test_a_replay_is_given_the_cluster_that_was_used(tmp_path, monkeypatch):
     assert spelt("local@v1.33.4") == "local@1.33.4"
 
 
+def test_a_k3s_program_is_found_on_the_path_or_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match="there is no k3s on PATH"):
+        Backend.named("k3s-binary")
+    (tmp_path / "k3s").write_text("#!/bin/sh\nexit 7\n")
+    (tmp_path / "k3s").chmod(0o755)
+    spelt = Backend.named("k3s-binary").replay_argument()
+    assert spelt == f"k3s-binary@{tmp_path}/k3s"
+    with (
+        pytest.raises(HarnessError, match="k3s exited with code 7"),
+        Backend.named(spelt).open("run"),
+    ):
+        pass
+
+
 def test_a_platform_without_programs_is_told_so(tmp_path, monkeypatch):
     monkeypatch.setenv("SCHEDCHECK_CACHE", str(tmp_path))
     monkeypatch.setattr("platform.machine", lambda: "riscv64")
