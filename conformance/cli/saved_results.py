@@ -64,9 +64,30 @@ def diff(
     raise Exit(HarnessError.exit_code if any(map(unfinished, comparison.new.runs)) else 0)
 
 
+def export(
+    finding: Annotated[
+        str, Argument(metavar="FINDING", help="A finding's folder, or its trace.json.")
+    ],
+    out: Annotated[str, Option(metavar="DIR", help="A new or empty folder to fill.")] = "export",
+) -> None:
+    """Write a finding as plain manifests, with a report to follow with kubectl alone."""
+    from conformance.findings.export import REPORT, prepare, write
+    from conformance.run.replaying import read_trace
+
+    source, folder = parse.path(finding, "FINDING"), parse.path(out, "--out")
+    trace = read_trace(source)
+    page, files = prepare(trace, source if source.is_dir() else source.parent)
+    with _writing(folder):
+        write(files, folder)
+    display = Display(live=False)
+    for line in (*page.gaps, *(f"Beyond kubectl, it needs {each}." for each in page.needs)):
+        display.say(line)
+    display.say(f"Wrote {folder / REPORT}")
+
+
 def register(app: typer.Typer) -> None:
     """Add these commands, each in place of any that has its name."""
-    for command in (report, diff):
+    for command in (report, diff, export):
         app.command()(command)
 
 
