@@ -60,7 +60,7 @@ class StepFactory:
         self.seen = seen
         self.delayed: set[Watch] = set()
         self.starts = rng.choice((0.0, 0.0, 0.5, 1.0))
-        self.own = vocabulary.own_keys if rng.chance(0.8) else ()
+        self.own = vocabulary.own_keys if rng.chance(0.9) else ()
         self.blockers = list(catalogue.generations(vocabulary))
         self._style = pods.Style.random(rng, vocabulary)
 

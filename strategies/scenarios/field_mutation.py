@@ -55,7 +55,7 @@ def decisive(factory: StepFactory, world: World) -> MutationPlan | None:
     every = catalogue.generations(factory.vocabulary)
     weights = {each: every[each].weight for each in every if every[each].add}
     weights.pop(Blocker.GATE, None)
-    blocker, options = rng.weighted({**weights, Blocker.RESOURCES: 1}), []
+    blocker, options = rng.weighted({**weights, Blocker.RESOURCES: 8 if factory.own else 1}), []
     for _ in range(_PROPOSALS if world.nodes else 0):
         setup, step = _proposal(factory, world, blocker)
         future, pod = factory.after(world, setup), step.made()

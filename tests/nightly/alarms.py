@@ -1,5 +1,6 @@
 """No false alarm in many examples, idle and on busy cores, and no reachable cell left empty.
 
+Each of the five operations also has to occur in a fifth of the examples.
 It prints a Markdown table, and exits with 1 if a target is missed.
 """
 
@@ -16,6 +17,8 @@ from tests.bench.metering import measure
 
 EXAMPLES = {"idle": 5000, "busy": 500}
 MOST_INCONCLUSIVE = 0.01
+OPERATIONS = ("assume", "bind-fail", "forget", "update", "evict")
+LEAST_SHARE = 0.2
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
 
 
@@ -50,6 +53,9 @@ def misses(report: Report, load: str) -> Iterator[str]:
     if load == "idle":
         if stats.inconclusive > MOST_INCONCLUSIVE * stats.examples:
             yield f"{stats.inconclusive} examples are inconclusive"
+        for operation in OPERATIONS:
+            if (count := stats.actions.get(operation, 0)) < LEAST_SHARE * stats.examples:
+                yield f"only {count} examples have the operation {operation}"
         yield from (f"never reached: {cell}" for cell, count in cells(report).items() if not count)
 
 
