@@ -163,7 +163,7 @@ class CacheMachine(Rules):
         foreign=st.booleans(),
         before=st.none() | phases,
         lag=lags,
-        after=pod_changes,
+        after=phases | pod_changes,
     )
     def restart(
         self,

@@ -1,10 +1,9 @@
 """The cache machine under plain Hypothesis, with none of our own reduction."""
 
 from contextlib import closing
-from random import Random
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.database import InMemoryExampleDatabase
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -40,10 +39,11 @@ class Judged:
             raise AssertionError(self.failures[key])
 
 
-def test_hypothesis_shrinks_a_failure_and_replays_it_from_its_database(endpoint, monkeypatch):
+def test_hypothesis_shrinks_a_failure_and_replays_it_from_its_database(endpoint):
     target = load_target("reference+forget-keeps-node")
     database, failures = InMemoryExampleDatabase(), {}
 
+    @seed(1)
     def machine():
         return CacheMachine(Judged(driver, failures))
 
@@ -61,8 +61,6 @@ def test_hypothesis_shrinks_a_failure_and_replays_it_from_its_database(endpoint,
             run_state_machine_as_test(machine, settings=chosen)
         return raised.value.args[0].history.steps()
 
-    # `@seed` would switch the database off.
-    monkeypatch.setattr("hypothesis.core.threadlocal._hypothesis_global_random", Random(1))
     with (
         open_lane(endpoint) as lane,
         closing(CACHE.driver(Setting(lane, target, target.features))) as driver,
