@@ -51,7 +51,7 @@ def test_hypothesis_shrinks_a_failure_and_replays_it_from_its_database(endpoint)
         chosen = settings(
             database=database,
             phases=phases,
-            stateful_step_count=4,
+            stateful_step_count=6,
             deadline=None,
             derandomize=False,
             report_multiple_bugs=False,
