@@ -90,7 +90,9 @@ def _resized(step: ResizePod, raw: Json) -> Json:
 
 def _place(step: PlacePod, writer: Writer) -> None:
     real = writer.names.real
-    body = {"metadata": {"name": real(step.pod)}, "target": {"name": real(step.node)}}
+    # Without the kind, admission would not treat it as it does a scheduler's Binding.
+    target = {"kind": "Node", "name": real(step.node)}
+    body = {"metadata": {"name": real(step.pod)}, "target": target}
     writer.call("POST", "pods", step.pod, body, "/binding")
     writer.until(lambda: (pod := writer.world().pod(step.pod)) is None or pod.node)
 
