@@ -1,7 +1,16 @@
 """The closing probes take whatever a node offers."""
 
+from contextlib import closing
+
+import pytest
+
+from conformance.drivers.driver import Setting
 from conformance.drivers.probes import exact_fits, one_more
+from conformance.drivers.scheduler import SchedulerDriver
+from conformance.invariants.catalogue import judge
 from conformance.lane.lane import open_lane
+from conformance.targets.loading import load_target
+from conformance.targets.model import Place, Resource
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import requests
 from reference_impl.objects import Container, PodSpec
@@ -30,3 +39,19 @@ def test_probes_are_accepted_and_leave_no_room_of_any_resource(endpoint):
     assert [FIT.free(full.node("n"), full)[name] for name in room] == [0] * len(room)
     assert all(FIT.nodes_for(each.made(), world) for each in more)
     assert not any(FIT.nodes_for(each.made(), full) for each in more)
+
+
+@pytest.mark.parametrize("described", [False, True])
+def test_the_probes_catch_a_scheduler_that_ignores_a_resource_of_its_own(endpoint, described):
+    """The reference counts an extended resource, and reads no annotation."""
+    place = Place(annotation="acme.example/share")
+    own = (Resource(name="share", pod=place, node=place),) if described else ()
+    target = load_target("reference").model_copy(update={"resources": own})
+    with (
+        open_lane(endpoint) as lane,
+        closing(SchedulerDriver(Setting(lane, target, target.features))) as driver,
+    ):
+        driver.begin()
+        driver.take(AddNode("n", {"cpu": "4", "memory": "8Gi", SHARE: "100"}))
+        failure = judge(driver.finish()).failure
+    assert (failure and failure.invariant) == ("no-overcommit" if described else None)
