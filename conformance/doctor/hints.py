@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from conformance.doctor.runner import FailedCheck
 from conformance.history.calls import Call, Event, OtherWrite
@@ -41,7 +41,8 @@ def explanation(failure: FailedCheck) -> Iterator[str]:
     calls = [_observed(each) for each in exchanges if not isinstance(each.call, OtherWrite)]
     waited = f" in {failure.waited:.0f} s" if failure.waited >= 1 else ""
     yield from (
-        f"observed: {call}" for call in _distinct(calls) or [f"no call about a pod{waited}"]
+        f"observed: {call}"
+        for call in _distinct(calls, likeness=str) or [f"no call about a pod{waited}"]
     )
 
 
@@ -144,12 +145,16 @@ def _absent(refused: Iterable[Refused]) -> list[str]:
     return sorted({p for p in lists if (to := decoding.route(p)).resource and not to.name})
 
 
-def _distinct(lines: Iterable[str]) -> list[str]:
-    """The first of each group of lines that differ only in their numbers, and how many it has."""
+def _without_numbers(line: str) -> str:
+    return _VARYING.sub("", line)
+
+
+def _distinct(lines: Iterable[str], likeness: Callable[[str], str] = _without_numbers) -> list[str]:
+    """The first of each group of lines with the same likeness, and how many it has."""
     first: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for line in lines:
-        key = _VARYING.sub("", line[:_WIDTH])
+        key = likeness(line[:_WIDTH])
         first.setdefault(key, line[:_WIDTH])
         counts[key] += 1
     kept = list(first.items())[:_MOST_LINES]

@@ -136,3 +136,27 @@ def test_a_call_that_is_forbidden_passes_no_check(examine, tmp_path):
     assert re.search('report p1 unschedulable, answered with 403: .*"pods/status"', said), said
     assert "acme-system/acme lacks a permission" in said
     assert "take that out of features" not in said
+
+
+SHARES = """
+scheduler_name = "acme"
+[[resources]]
+name = "share"
+pod = { annotation = "acme.example/share" }
+node = { annotation = "acme.example/share" }
+"""
+
+
+def test_a_resource_that_is_counted_passes(examine):
+    script = Path(__file__).with_name("counting_scheduler.py")
+    counting = REFERENCE.replace("-m reference_impl.scheduler", f"'{script}'")
+    code, said = examine(counting + SHARES)
+    assert code == 0, said
+    assert "ok    the resource share" in said
+
+
+def test_a_resource_that_is_ignored_fails(examine):
+    code, said = examine(REFERENCE + SHARES, deadline="1s")
+    assert code == 1
+    assert "FAIL  the resource share" in said
+    assert "observed: bind p2 to n1" in said
