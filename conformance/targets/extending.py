@@ -116,8 +116,10 @@ def _flawed(file: TargetFile, flaw: str) -> TargetFile:
 
 def _laid_over(base: Target, own: Mapping[str, Any], path: Path) -> Target:
     """The target of a file that extends `base`."""
+    # Under its upstream's name, a fork's reports would pass for the upstream's.
+    keys = TargetFile.model_fields.keys() - {"name", *_ADDING_UP}
     inherited = paths.anchored(base, base.here, base.spec).model_dump(
-        mode="json", include=TargetFile.model_fields.keys() - _ADDING_UP, exclude_defaults=True
+        mode="json", include=keys, exclude_defaults=True
     )
     merged = _merged(inherited, own)
     if isinstance(own.get("files"), dict):

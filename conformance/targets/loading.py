@@ -9,6 +9,7 @@ from conformance.targets import launch, paths, settings
 from conformance.targets.extending import BUILTIN, builtin_file, builtin_names, read_target
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import Target
+from conformance.targets.rule import load_rule
 from conformance.targets.variables import fill
 
 __all__ = [
@@ -47,6 +48,7 @@ def load_target(text: str, variables: Mapping[str, str] = {}) -> Target:
     )
     launch.check_programs(target)
     read_manifests(target)
+    load_rule(target)
     return target
 
 

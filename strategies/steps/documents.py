@@ -59,7 +59,7 @@ def advice(word: str, valid: Collection[str]) -> str:
     """The valid word of which this one is a misspelling, or else all of them."""
     swapped = [each for each in valid if sorted(each) == sorted(word)]
     # The usual cutoff takes `nodes` for a misspelling of `pods`.
-    close = swapped or get_close_matches(word, valid, n=1, cutoff=0.75)
+    close = swapped or get_close_matches(word.lower(), valid, n=1, cutoff=0.75)
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(valid)}"
 
 

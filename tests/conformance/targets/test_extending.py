@@ -10,14 +10,19 @@ from conformance.targets.loading import load_target, read_target
 from conformance.targets.manifests import read_manifests
 from strategies.features import Feature
 
-STUCK = (Path(__file__).parent / "samples" / "stuck.json").read_text()
+SAMPLES = Path(__file__).parent / "samples"
+STUCK = (SAMPLES / "stuck.json").read_text()
 LANE = {"kubeconfig": "/lane/kubeconfig", "lane": "l1", "namespace": "l1-default"}
 WAIVER = '[[waivers]]\ninvariant = "no-overcommit"\ncause = "{}"\nreason = "r"\n'
 
 
 @pytest.fixture
 def write(tmp_path):
+    """Write a file. A target file that has no name is given one."""
+
     def write(name, text):
+        if str(name).endswith(".toml") and not text.startswith("name"):
+            text = f'name = "a"\n{text}'
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
         path.write_text(text)
@@ -83,6 +88,12 @@ def test_a_release_that_cannot_be_fetched_is_named_with_its_file(write):
         load_target(write("a.toml", 'extends = "kube-scheduler@latest"'))
 
 
+def test_a_fork_does_not_take_its_upstreams_name(tmp_path):
+    (tmp_path / "a.toml").write_text('extends = "kube-scheduler"')
+    with pytest.raises(InputError, match=r"a\.toml: name: this key is missing"):
+        read_target(str(tmp_path / "a.toml"))
+
+
 def test_tables_merge_and_lists_are_replaced(write):
     write("t.in", "from a template")
     write(
@@ -117,15 +128,16 @@ def test_waivers_add_up_unless_they_are_emptied(write, own, causes):
 
 def test_paths_mean_the_folder_of_the_file_that_wrote_them(write, tmp_path):
     base, own = tmp_path / "a ${b}", tmp_path / "own"
-    for name in (base / "run", base / "side", base / "rule.py", own / "adapt"):
+    for name in (base / "run", base / "side", own / "adapt"):
         write(name, "")
     write(base / "t.in", "${here} $${here}")
     write(base / "stuck.json", STUCK)
+    write(base / "rule.py", (SAMPLES / "later_rule.py").read_text())
     write(base / "m.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: a}}")
     write(
         base / "base.toml",
         'name = "base"\ncommand = "./run ${here}/x ${v}"\nmanifests = "m.yaml"\n'
-        'files.t.template = "t.in"\nvariables.v.default = "./v"\n'
+        'files.t.template = "t.in"\nvariables.v.default = "./v"\nrule = "rule.py"\n'
         'side_processes = [{ command = "./side" }]\n'
         'known_issues = [{ trace = "stuck.json", reason = "r" }]\n',
     )
@@ -137,7 +149,7 @@ def test_paths_mean_the_folder_of_the_file_that_wrote_them(write, tmp_path):
     assert launch(target, target.adapter, tmp_path / "lane").argv == (f"{own}/adapt",)
     assert (tmp_path / "lane/t").read_text() == f"{base} ${{here}}"
     assert len(read_manifests(target)) == 1
-    assert target.known_issues[0].trace == f"{base}/stuck.json"
+    assert (target.known_issues[0].trace, target.rule) == (f"{base}/stuck.json", f"{base}/rule.py")
 
 
 @pytest.mark.parametrize(

@@ -241,6 +241,7 @@ def resource(*sides, name="gpu"):
         (SMALLEST + "apiserver.feature_gates = { A = 2 }", "gates.A: write true or false"),
         (SMALLEST + 'apiserver.runtime_config = "a/v1,b/v1"', "runtime_config.*one API version"),
         (SMALLEST + 'apiserver.version = "latest"', "apiserver.version: .*a release"),
+        (SMALLEST + 'rule = "acme"', "rule: .*acme: it gives 0 rules"),
         (SMALLEST + 'rule = "."', "rule: there is no file at"),
         (SMALLEST + 'rule = "~\\u0000"', "rule: remove the NUL"),
         ('name = "a"\ncommand = []', "command: name the program"),
