@@ -21,7 +21,7 @@ SCHEDULER = """
 name = "acme"
 extends = "kube-scheduler@1.34.3"
 image = "scheduler:1"
-command = ["/bin/kube-scheduler", "--config=${folder}/config.yaml"]
+command = ["/bin/kube-scheduler", "--config=${folder}/config.yaml", "--leader-elect=true"]
 """
 
 
@@ -176,7 +176,7 @@ def test_a_missing_engine_is_named(tmp_path, monkeypatch):
 def test_kube_scheduler_is_searched_and_leaves_nothing(
     ending, engine, scheduler_image, background, eventually, tmp_path
 ):
-    """Its own port is left open, which two lanes could not do on one network."""
+    """Its own port is left open and leader election on, which the two lanes must not share."""
     (tmp_path / "acme.toml").write_text(SCHEDULER)
     run = background("run", "acme.toml", "--workers=2", "--seed=1", under=engine.inside)
     run.await_search()
