@@ -8,6 +8,7 @@ class Feature(StrEnum):
 
     REPORTS_UNSCHEDULABLE = "reports-unschedulable"
     RETRIES_BINDS = "retries-binds"
+    RECHECKS_RETRIED_BINDS = "rechecks-retried-binds"
     WORKS_WHILE_HELD = "works-while-held"
     PREEMPTION = "preemption"
     PREEMPTS_ANY_POD = "preempts-any-pod"
@@ -15,6 +16,7 @@ class Feature(StrEnum):
     CHEAPEST_VICTIMS = "cheapest-victims"
     NOMINATION = "nomination"
     UID_GUARDED_REMOVAL = "uid-guarded-removal"
+    REMOVES_ONCE = "removes-once"
     DISRUPTION_BUDGETS = "disruption-budgets"
     POD_SHAPES = "pod-shapes"
     NODE_AFFINITY = "node-affinity"
@@ -39,6 +41,9 @@ _PROMISES = {
         "A pod that fits nowhere gets the condition PodScheduled=False. This gives a fast barrier."
     ),
     Feature.RETRIES_BINDS: "A pod whose bind failed is scheduled again.",
+    Feature.RECHECKS_RETRIED_BINDS: (
+        "A bind that failed is never just sent again: each attempt is a new decision."
+    ),
     Feature.WORKS_WHILE_HELD: "A bind that is in flight does not hold up other pods.",
     Feature.PREEMPTION: "A pod that does not fit removes pods of strictly lower priority.",
     Feature.PREEMPTS_ANY_POD: (
@@ -50,6 +55,7 @@ _PROMISES = {
     ),
     Feature.NOMINATION: "A preemptor's room is reserved through status.nominatedNodeName.",
     Feature.UID_GUARDED_REMOVAL: "A removal names its pod's UID as a precondition.",
+    Feature.REMOVES_ONCE: "A victim whose removal is in flight is not removed again.",
     Feature.DISRUPTION_BUDGETS: "PodDisruptionBudgets steer the choice of victims.",
     Feature.POD_SHAPES: (
         "Init containers, sidecars, overhead, extended resources and host ports are counted."

@@ -8,7 +8,7 @@ from conformance.history.calls import Event, Removal, StatusWrite
 from conformance.history.component import EvictCalled, EvictReturned, ShutdownCalled
 from conformance.history.entries import Arrived, Stored
 from conformance.history.timeline import NEVER, Exchange, timeline
-from reference_impl.objects import Pod
+from reference_impl.objects import Pod, Uid
 
 
 @dataclass(kw_only=True)
@@ -20,6 +20,10 @@ class EvictorCall(Exchange[Removal | StatusWrite]):
 
     meant: Pod | None
     asked: int
+
+    @property
+    def uid(self) -> Uid | None:
+        return self.meant.uid if self.meant else None
 
     @property
     def removes(self) -> bool:

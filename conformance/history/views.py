@@ -8,24 +8,36 @@ this call, is there in some views and not in others. docs/judgement.md works thr
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import product
+from typing import TypeVar
 
 from conformance.history import History
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
-from conformance.history.entries import Barrier, Relisted, Restarted
+from conformance.history.entries import Arrived, Barrier, Relisted, Restarted, Stepped
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
 from reference_impl.objects import Pod, Uid, World
+from strategies.features import Feature
 from strategies.steps import Watch
 
-_MOST_COMBINATIONS = 729
+MOST_COMBINATIONS = 729
+T = TypeVar("T")
+
+
+class UndecidedError(Exception):
+    """A question about a history has no answer. The message says why, and names no object."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """The states between which a decision was made. `opened` is when the earliest was current."""
+    """The states between which a decision was made.
+
+    `first` is the call that carried the decision first, `opened` is when the earliest state was
+    current, and `born` is the position at which the pod that it was for was created.
+    """
 
     timeline: Timeline
     exchange: Exchange[Call]
+    first: Exchange[Call]
     states: dict[Watch, range]
     opened: float
     born: int
@@ -33,12 +45,13 @@ class Window:
 
     def versions(self, uid: Uid) -> list[Pod]:
         """Each form that a pod had in the window, the latest first."""
-        found: list[Pod] = []
-        for index in self.states["pods"]:
-            for pod in self.timeline.states["pods"].objects[index].values():
-                if pod.uid == uid and pod not in found:
-                    found.append(pod)
-        return found
+        states = (self.timeline.states["pods"].objects[index] for index in self.states["pods"])
+        return distinct([pod for pods in states for pod in pods.values() if pod.uid == uid])
+
+    def latest(self, uid: Uid) -> Pod | None:
+        """A pod as it was when the call arrived."""
+        pods = self.timeline.states["pods"].objects[self.states["pods"][0]]
+        return next((pod for pod in pods.values() if pod.uid == uid), None)
 
     def views(self, actor: Uid, order_matters: bool = True) -> Iterator[World]:
         """The views, the latest first, without the binds of the pod that the decision was for."""
@@ -51,6 +64,7 @@ class Window:
     def _own_writes(
         self, world: World, index: int, actor: Uid, order_matters: bool
     ) -> list[list[Pod]]:
+        """For each pod that the subject has written about, the forms in which it may hold it."""
         line, this = self.timeline, self.exchange
         present = {pod.uid: pod for pod in world.pods}
         # The subject knows a pod that it has written about, even if this state is older.
@@ -59,10 +73,11 @@ class Window:
                 present.setdefault(uid, pod)
         options: dict[Uid, list[Pod]] = {}
         for other in line.every_exchange():
-            call, recent = other.call, abs(other.at - this.at) <= self.slack
+            call = other.call
             if not isinstance(call, Bind | StatusWrite) or other.process != this.process:
                 continue
-            if other.position > this.position and not (recent and order_matters):
+            unordered = order_matters and self._either_order(other)
+            if other.position > this.position and not unordered:
                 continue
             known = line.pod_of(other)
             if known is None or known.uid == actor or known.uid not in present:
@@ -73,15 +88,13 @@ class Window:
                 continue
             forms = options.setdefault(pod.uid, [pod])
             if isinstance(call, StatusWrite):
-                if call.nominates is not None and order_matters and not over:
-                    forms.append(replace(pod, nominated=call.nominates or None))
+                if order_matters and not over:
+                    forms += after_status_write(pod, call)
                 continue
             # A cache may keep an assumed pod as it was when it was assumed.
             assumed = [pod.on(call.node), known.on(call.node)]
             stands = other.pending(this.position) or other.succeeded
-            either_order = order_matters and recent and other.position > self.born
-            certain = stands and other.position < this.position and not either_order
-            options[pod.uid] = assumed if certain else [*assumed, *forms]
+            options[pod.uid] = assumed if stands and not unordered else [*assumed, *forms]
         for other in line.own(StatusWrite, this.position):
             # The subject keeps a nomination that it failed to write.
             nominee = present.get(line.uid_of(other) or "")
@@ -90,54 +103,104 @@ class Window:
                 forms.append(replace(nominee, nominated=other.call.nominates))
         return list(options.values())
 
+    def _either_order(self, other: Exchange[Call]) -> bool:
+        """Whether another write may have been decided before this call, and may have been after."""
+        this = self.exchange
+        decided = self.first if isinstance(this.call, Bind) else this
+        within = decided.at - self.slack <= other.at <= this.at + self.slack
+        return within and (other.position > self.born or other.position > this.position)
+
+
+def after_status_write(pod: Pod, call: StatusWrite) -> list[Pod]:
+    """The forms that a pending pod may have in the cache of a subject that sends this write."""
+    if call.nominates is None:
+        return []
+    nominee = replace(pod, nominated=call.nominates or None)
+    # From Kubernetes 1.35, a pod that is already assumed may be nominated ahead of its bind.
+    assumed = call.nominates and not call.unschedulable
+    return [nominee, pod.on(call.nominates)] if assumed else [nominee]
+
+
+def distinct(values: Sequence[T]) -> list[T]:
+    """The values without repeats, in order. They need not be hashable."""
+    return [each for index, each in enumerate(values) if each not in values[:index]]
+
 
 def variants(world: World, options: Sequence[Sequence[Pod]]) -> Iterator[World]:
-    """The world with one form of each of some pods, in every combination."""
-    distinct = [[pod for i, pod in enumerate(forms) if pod not in forms[:i]] for forms in options]
-    for pods in islice(product(*distinct), _MOST_COMBINATIONS):
+    """The world with one form of each of some pods, in every combination.
+
+    It raises UndecidedError where it leaves off, so that no caller takes some of them for all.
+    """
+    for count, pods in enumerate(product(*map(distinct, options))):
+        if count == MOST_COMBINATIONS:
+            raise UndecidedError("too many views")
         yield world.with_pods(pods) if pods else world
 
 
-def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Window | None:
+def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Window:
     """The window of a call made for the sake of the pod `actor`.
 
-    There is none across a relist, in which the subject may see any mixture of old and new.
+    Across a relist the subject may see any mixture of old and new, and it raises UndecidedError.
     """
     line = timeline(history)
-    began = _first_attempt(line, exchange, history.slack)
+    first = _first_attempt(history, exchange)
     born = line.births[actor][0] if actor in line.births else -1
     floor, opened = dict.fromkeys(WATCHES, 0), 0.0
-    for position, entry in enumerate(line.entries[: began.position]):
+    for position, entry in enumerate(line.entries[: first.position]):
         if isinstance(entry, Restarted):
             floor, opened = line.stored_versions(position), entry.at
         # A decision may precede a barrier and arrive after it, unless its pod came later still.
-        elif isinstance(entry, Barrier) and (
-            position < born or entry.at <= began.at - history.slack
+        elif (
+            isinstance(entry, Barrier)
+            and entry.process == sender(line, exchange)
+            and (position < born or entry.at <= first.at - history.slack)
         ):
             floor, opened = floor | dict(entry.versions), entry.at
     states = {}
     for watch, each in line.states.items():
         latest = max(each.before(exchange.position), line.told_index(watch, exchange.position))
         states[watch] = range(latest, min(each.up_to(floor[watch]), latest) - 1, -1)
-    for _, relist in history.each(Relisted):
+    for position, relist in history.each(Relisted):
         each, span = line.states[relist.watch], states[relist.watch]
-        if each.up_to(relist.since) < span[0] and each.up_to(relist.version) > span[-1]:
-            return None
-    return Window(line, exchange, states, opened - history.slack, born, history.slack)
+        overlaps = each.up_to(relist.since) < span[0] and each.up_to(relist.version) > span[-1]
+        if overlaps and position < exchange.position:
+            raise UndecidedError("decided across a relist")
+    return Window(line, exchange, first, states, opened - history.slack, born, history.slack)
 
 
-def _first_attempt(line: Timeline, exchange: Exchange[Call], slack: float) -> Exchange[Call]:
+def _first_attempt(history: History, exchange: Exchange[Call]) -> Exchange[Call]:
     """A bind may be retried without a new decision, and victims are removed one after another."""
-    call, first = exchange.call, exchange
+    line, call, first = timeline(history), exchange.call, exchange
+    if isinstance(call, Bind) and Feature.RECHECKS_RETRIED_BINDS in history.features:
+        return exchange
     for other in reversed(line.every_exchange()):
         if other.position >= exchange.position or other.process != exchange.process:
             continue
         if isinstance(call, Bind):
             if other.call == call and line.uid_of(other) == line.uid_of(exchange):
                 first = other
-        elif preempts(other.call) and (other.answer is None or other.answer.at >= first.at - slack):
+        elif preempts(other.call) and (
+            other.answer is None or other.answer.at >= first.at - history.slack
+        ):
             first = other
     return first
+
+
+def sender(line: Timeline, exchange: Exchange[Call]) -> str:
+    """The name of the process that made a call."""
+    arrival = line.entries[exchange.position]
+    assert isinstance(arrival, Arrived)
+    return arrival.process
+
+
+def step_end(line: Timeline, position: int) -> int:
+    """The position by which the harness has recorded what was stored before this one.
+
+    Its own watch may show a change after the subject has acted on it, but it catches up before the
+    next step or barrier.
+    """
+    later = range(min(position + 1, line.now), line.now)
+    return next((at for at in later if isinstance(line.entries[at], Stepped | Barrier)), line.now)
 
 
 def preempts(call: Call) -> bool:

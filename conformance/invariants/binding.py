@@ -1,55 +1,61 @@
 """What a bind may do: the safety half of scheduling."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from conformance.history import History
 from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.history.views import Window, window
-from conformance.invariants.causes import (
-    DELETED_WHILE_ASSUMED,
-    PECULIAR,
-    REUSED,
-    peculiar,
-    reused_name,
-)
-from conformance.invariants.invariant import Held, Result, Violation, invariant
-from conformance.invariants.models.assumptions import deleted_while_assumed, with_assumptions
+from conformance.history.views import UndecidedError, Window, window
+from conformance.history.widest import widest_window
+from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
 from reference_impl.constraints.fit import FIT, Blocker, Obstacle
 from reference_impl.objects import Node, Pod, World
 from strategies.steps import OWN
 
 _ROOM = (Blocker.RESOURCES, Blocker.POD_COUNT)
+_Obstacles = Callable[[Pod, Node | None, World], list[Obstacle]]
+_BindCheck = Callable[[History, Exchange[Bind], Window, list[Pod]], Result | None]
 
 
-def _binds(history: History) -> Iterator[tuple[Exchange[Bind], Window, list[Pod]]]:
-    """Each bind that can be judged, with the forms of its pod that it may have been made for."""
+def _each_bind(history: History, check: _BindCheck) -> Iterator[Result]:
+    """Check each bind, given its window and the forms of its pod that it may have been made for."""
     line = timeline(history)
+
+    def one(bind: Exchange[Bind]) -> Result | None:
+        if (uid := line.uid_of(bind)) is None:
+            return None
+        span = window(history, bind, uid)
+        forms = span.versions(uid)
+        return check(history, bind, span, forms) if forms else None
+
     for bind in line.exchanges(Bind):
-        uid = line.uid_of(bind)
-        if uid and (span := window(history, bind, uid)) and (forms := span.versions(uid)):
-            yield bind, span, forms
+        yield from decided(bind.position, partial(one, bind))
 
 
 def _unavoidable(
-    span: Window,
-    forms: list[Pod],
-    node_name: str,
-    check: Callable[[Pod, Node | None, World], list[Obstacle]],
-    order_matters: bool,
+    views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles
 ) -> tuple[Obstacle, World] | None:
-    """An obstacle in the latest view, if there is one in every view."""
-    latest = None
-    for view in span.views(forms[0].uid, order_matters):
+    """An obstacle in the first view that has the node, if there is one in every view."""
+    first = None
+    for view in views:
         world = view.without(forms)
         for pod in forms:
             obstacles = check(pod, world.node(node_name), world)
             if not obstacles:
                 return None
-            if latest is None or latest[0].blocker is Blocker.NO_NODE:
-                latest = obstacles[0], world
-    return latest
+            if first is None or first[0].blocker is Blocker.NO_NODE:
+                first = obstacles[0], world
+    return first
+
+
+def _proven(views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles) -> bool:
+    """A view that lacks the node excuses nothing: a bind to a node shows that it was known."""
+    try:
+        return _unavoidable(views, forms, node_name, check) is not None
+    except UndecidedError:
+        return False
 
 
 def _lack_of_room(pod: Pod, node: Node | None, world: World) -> list[Obstacle]:
@@ -85,20 +91,18 @@ def _uncounted(line: Timeline, bind: Exchange[Bind], pod: Pod, world: World) -> 
     return "request"
 
 
-def _unheeded(line: Timeline, bind: Exchange[Bind], pod: Pod, blocker: Blocker) -> str:
-    """The constraint; for a host port, also whether its holder ever shared it with another pod."""
-    if blocker is not Blocker.HOST_PORT:
-        return blocker.value
-    node = Node(bind.call.node)
-    earlier = [with_assumptions(line, at, line.truth(at)) for at in range(bind.position + 1)]
-    sharers = [
-        holder
-        for world in earlier
-        for holder in world.pods_on(node.name)
-        if any(FIT.ports(holder, node, world.without([holder, pod])))
-    ]
-    alone = any(FIT.ports(pod, node, earlier[-1].without([*sharers, pod])))
-    return "host-port/once-shared" if sharers and not alone else blocker.value
+def _can_take_room(bind: Exchange[Bind], pod: Pod | None) -> bool:
+    """Whether a bind could succeed as it arrived, when its pod was last known to be `pod`."""
+    if bind.applied:
+        return True
+    refused = not bind.held and bind.answer is not None and bind.answer.status in (404, 409)
+    return not (refused or pod is None or pod.node or pod.terminating)
+
+
+def _wrong_bind(bind: Exchange[Bind], pod: Pod, cause: str, why: str, proven: bool) -> Violation:
+    expected = f"{bind.call.pod} is not bound to {bind.call.node}: {why}"
+    observed = f"the subject tried to {bind.call}"
+    return Violation(bind.position, cause, expected, observed, timed=not proven, pod=pod.uid)
 
 
 @invariant(
@@ -108,28 +112,33 @@ def _unheeded(line: Timeline, bind: Exchange[Bind], pod: Pod, blocker: Blocker) 
     "node's pods stay within its allocatable.",
     causes="`resources/WHAT` or `pod-count/WHAT`, where WHAT is what was overlooked: "
     "`node-returned`, `assumed-pod`, `terminating-pod`, `foreign-pod`, `bound-pod`, or `request` "
-    f"if the pod is too big for the empty node; {REUSED}.",
+    "if the pod is too big for the empty node.",
+    reads=(Bind,),
 )
 def no_overcommit(history: History) -> Iterator[Result]:
     """No bind, as it arrives, takes a node past allocatable, counting foreign and terminating
     pods and held binds of pods that still exist.
     """
-    for bind, span, forms in _binds(history):
-        name = bind.call.node
-        # Room adds up the same in any order, so the order of two binds excuses neither.
-        found = _unavoidable(span, forms, name, _lack_of_room, order_matters=False)
-        if found is None:
-            yield Held(bind.position)
-        elif found[0].blocker is not Blocker.NO_NODE:
-            (obstacle, world), line = found, span.timeline
-            yield Violation(
-                bind.position,
-                reused_name(line, bind.position)
-                or f"{obstacle.blocker}/{_uncounted(line, bind, forms[0], world)}",
-                f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
-                f"the subject tried to {bind.call}",
-                timed=True,
-            )
+    return _each_bind(history, _overcommit)
+
+
+def _overcommit(
+    history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
+) -> Result | None:
+    pod, name = forms[0], bind.call.node
+    # Room adds up the same in any order, so the order of two binds excuses neither.
+    found = _unavoidable(span.views(pod.uid, order_matters=False), forms, name, _lack_of_room)
+    if found is None:
+        return Held(bind.position)
+    obstacle, world = found
+    if obstacle.blocker is Blocker.NO_NODE or not _can_take_room(bind, span.latest(pod.uid)):
+        return None
+    widest = widest_window(history, bind)
+    proven = _can_take_room(bind, widest.forms("pods").get(pod.uid, [None])[-1]) and _proven(
+        widest.views_of_room(name), widest.versions(), name, _lack_of_room
+    )
+    cause = f"{obstacle.blocker}/{_uncounted(span.timeline, bind, pod, world)}"
+    return _wrong_bind(bind, pod, cause, obstacle.detail, proven)
 
 
 @invariant(
@@ -139,32 +148,24 @@ def no_overcommit(history: History) -> Iterator[Result]:
     "taints, unschedulable, host ports and DoNotSchedule spread are hard constraints.",
     causes="The constraint: `no-node`, `cordon`, `taint`, `node-selector`, `node-affinity`, "
     "`host-port`, `spread`, `pod-affinity`, `anti-affinity`, or `repelled` (by a placed pod's "
-    "anti-affinity); `host-port/once-shared` if the port's holder had shared it with another pod "
-    f"on that node; `{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
+    "anti-affinity).",
+    reads=(Bind,),
 )
 def constraints_hold(history: History) -> Iterator[Result]:
     """A bind obeys every hard constraint that the subject had been told of."""
-    for bind, span, forms in _binds(history):
-        name, line = bind.call.node, span.timeline
-        found = _unavoidable(span, forms, name, _constraints, order_matters=True)
-        if found is None:
-            yield Held(bind.position)
-            continue
-        obstacle, world = found
-        with_deleted = world.with_pods(deleted_while_assumed(line, bind.position))
-        explained = not _constraints(forms[0], world.node(name), with_deleted)
-        yield Violation(
-            bind.position,
-            peculiar(line, bind.position, forms if obstacle.blocker is Blocker.POD_AFFINITY else ())
-            or (
-                DELETED_WHILE_ASSUMED
-                if explained
-                else _unheeded(line, bind, forms[0], obstacle.blocker)
-            ),
-            f"{bind.call.pod} is not bound to {name}: {obstacle.detail}",
-            f"the subject tried to {bind.call}",
-            timed=True,
-        )
+    return _each_bind(history, _broken_constraint)
+
+
+def _broken_constraint(
+    history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
+) -> Result:
+    pod, name = forms[0], bind.call.node
+    found = _unavoidable(span.views(pod.uid), forms, name, _constraints)
+    if found is None:
+        return Held(bind.position)
+    obstacle, widest = found[0], widest_window(history, bind)
+    proven = widest.anchored and _proven(widest.views(), widest.versions(), name, _constraints)
+    return _wrong_bind(bind, pod, str(obstacle.blocker), obstacle.detail, proven)
 
 
 @invariant(
@@ -172,32 +173,32 @@ def constraints_hold(history: History) -> Iterator[Result]:
     area="scheduling",
     promised_by="Kubernetes API reference, PodSpec: schedulerName names the scheduler that "
     "dispatches a pod, and schedulingGates block its scheduling.",
-    causes=f"`foreign-pod`, `gated-pod`, `bound-pod` or `two-nodes`; {REUSED}.",
+    causes="`foreign-pod`, `gated-pod`, `bound-pod` or `two-nodes`.",
+    reads=(Bind,),
 )
 def binds_own_pods(history: History) -> Iterator[Result]:
     """It binds only its own ungated pods, to one node at a time."""
-    for bind, span, forms in _binds(history):
-        line, node = span.timeline, bind.call.node
-        rival = any(
-            other.pending(bind.position)
-            and other.call.node != node
-            and line.uid_of(other) == forms[0].uid
-            for other in line.own(Bind, bind.position)
-        )
-        wrongs = {
-            "foreign-pod": (forms[0].scheduler != OWN, "it belongs to another scheduler"),
-            "gated-pod": (all(pod.spec.gates for pod in forms), "it is gated"),
-            "bound-pod": (all(pod.node not in (None, node) for pod in forms), "it has a node"),
-            "two-nodes": (rival, "its bind to another node is still in flight"),
-        }
-        cause = next((name for name, (wrong, _) in wrongs.items() if wrong), None)
-        if cause is None:
-            yield Held(bind.position)
-            continue
-        yield Violation(
-            bind.position,
-            reused_name(line, bind.position) or cause,
-            f"{bind.call.pod} is left alone: {wrongs[cause][1]}",
-            f"the subject tried to {bind.call}",
-            timed=cause != "foreign-pod",
-        )
+    return _each_bind(history, _not_its_to_bind)
+
+
+def _not_its_to_bind(
+    history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
+) -> Result:
+    line, node, pod = span.timeline, bind.call.node, forms[0]
+    wrongs: list[tuple[str, Callable[[Pod], object], str]] = [
+        ("foreign-pod", lambda form: form.scheduler != OWN, "it belongs to another scheduler"),
+        ("gated-pod", lambda form: form.spec.gates, "it is gated"),
+        ("bound-pod", lambda form: form.node not in (None, node), "it has a node"),
+    ]
+    for cause, wrong, why in wrongs:
+        if all(map(wrong, forms)):
+            widest = widest_window(history, bind).versions()
+            return _wrong_bind(bind, pod, cause, why, bool(widest) and all(map(wrong, widest)))
+    if any(
+        other.pending(bind.position) and other.call.node != node and line.uid_of(other) == pod.uid
+        for other in line.own(Bind, bind.position)
+    ):
+        # Only time shows that the subject had not given up on the other bind.
+        why = "its bind to another node is still in flight"
+        return _wrong_bind(bind, pod, "two-nodes", why, proven=False)
+    return Held(bind.position)

@@ -20,6 +20,7 @@ from strategies.steps import CreatePod, DeleteBudget, PodChange, SetBudget
     promised_by="Kubernetes docs, Disruptions: voluntary disruptions go through the Eviction API, "
     "which respects budgets, where deleting a pod bypasses them.",
     causes="`bypassed`.",
+    reads=(Removal,),
 )
 def budgets_hold(history: History) -> Iterator[Result]:
     """One run of an evictor removes no more running pods than their budget allows.
@@ -48,6 +49,7 @@ def budgets_hold(history: History) -> Iterator[Result]:
                         "bypassed",
                         f"{removal.call.pod} stays: budget {budget.name} allows {budget.allowed}",
                         f"the subject removed {', '.join(sorted(gone))}",
+                        pod=line.uid_of(removal),
                     )
                     break
                 if (

@@ -199,6 +199,7 @@ def _wrong_place(snapshot: Snapshot, expected: Expected, cause: str) -> Violatio
         cause,
         f"{pod.name}, which is {expected.stage}, is charged to {allowed}",
         f"{pod.name} is charged to {places}",
+        pod=pod.uid,
     )
 
 

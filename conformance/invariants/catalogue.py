@@ -27,6 +27,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     liveness.preemptor_progresses,
     preemption.victims_allowed,
     preemption.removal_hits_its_pod,
+    preemption.no_repeated_removal,
     preemption.no_spare_victim,
     preemption.cheapest_victims,
     preemption.victim_status_intact,

@@ -1,28 +1,55 @@
 """How any subject behaves as an API client: it writes what is valid, lives, and comes to rest."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from conformance.history import History
-from conformance.history.calls import Bind, Call, OtherWrite, Removal, StatusWrite
+from conformance.history.calls import Bind, Call, Removal, StatusWrite, Undecoded
 from conformance.history.entries import Barrier, Died, Lingered, Stepped
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.invariants.causes import REUSED, reused_name
-from conformance.invariants.invariant import Held, Result, Violation, invariant
+from conformance.history.undecoded import UNDECODED
+from conformance.history.views import step_end, window
+from conformance.history.widest import widest_window
+from conformance.invariants.invariant import Held, Result, Unknown, Violation, decided, invariant
+from reference_impl.objects import Pod
 
 INVALID = (400, 415, 422)
 _SIGKILL = -9
 
 
-def _overtaken(line: Timeline, exchange: Exchange[Call]) -> bool:
-    """Whether the write was valid when it was made, and its pod was replaced or bound since."""
-    call = exchange.call
-    if isinstance(call, OtherWrite):
-        return False
-    meant, actual = line.pod_of(exchange), line.truth(exchange.answered).pod(call.pod)
-    if meant is None or actual is None:
-        return False
+def _overtaken(line: Timeline, exchange: Exchange[Call], forms: list[Pod]) -> bool:
+    """Whether the write was valid for one of `forms`, and that pod was replaced or bound since."""
+    call, pods = exchange.call, line.states["pods"]
+    first, last = pods.before(exchange.position), pods.before(step_end(line, exchange.answered))
+    later = [state[call.pod] for state in pods.objects[first : last + 1] if call.pod in state]
     nominates = isinstance(call, StatusWrite) and call.nominates
-    return meant.uid != actual.uid or bool(nominates and actual.node and not meant.node)
+    return any(
+        meant.uid != actual.uid or (nominates and actual.node and not meant.node)
+        for meant in forms
+        for actual in later
+    )
+
+
+def _rejection(history: History, exchange: Exchange[Call]) -> Violation | None:
+    line, call, answer = timeline(history), exchange.call, exchange.answer
+    assert answer
+    meant = line.pod_of(exchange)
+    if meant and _overtaken(line, exchange, [meant]):
+        return None
+    # Only if the subject can have held another form of the pod does it matter which one it did.
+    timed = _overtaken(line, exchange, widest_window(history, exchange).versions())
+    if meant and timed:
+        forms = window(history, exchange, meant.uid).versions(meant.uid)
+        if _overtaken(line, exchange, forms):
+            return None
+    return Violation(
+        exchange.answered,
+        "victim-mark" if isinstance(call, StatusWrite) and call.marks_victim else call.kind,
+        f"the apiserver accepts the call to {call}",
+        f"{answer.status} {answer.message}",
+        timed,
+        meant.uid if meant else None,
+    )
 
 
 @invariant(
@@ -35,25 +62,20 @@ def _overtaken(line: Timeline, exchange: Exchange[Call]) -> bool:
 )
 def writes_are_valid(history: History) -> Iterator[Result]:
     """The apiserver rejects none of its writes as invalid."""
-    line = timeline(history)
-    for each in line.every_exchange():
-        if each.applied:
+    for each in timeline(history).every_exchange():
+        if isinstance(each.call, Undecoded):
+            yield Unknown(each.position, UNDECODED)
+        elif each.applied:
             yield Held(each.answered)
-        elif each.answer and each.answer.status in INVALID and not _overtaken(line, each):
-            marks = isinstance(each.call, StatusWrite) and each.call.marks_victim
-            yield Violation(
-                each.answered,
-                "victim-mark" if marks else each.call.kind,
-                f"the apiserver accepts the call to {each.call}",
-                f"{each.answer.status} {each.answer.message}",
-            )
+        elif each.answer and each.answer.status in INVALID:
+            yield from decided(each.answered, partial(_rejection, history, each))
 
 
 @invariant(
     "stays-alive",
     area="scheduling",
     promised_by="Common practice: no state of the API objects should stop a control loop.",
-    causes=f"`exited` or `hung`; {REUSED}.",
+    causes="`exited` or `hung`.",
     machines=("scheduler", "evictor", "cache", "preemption", "eviction"),
 )
 def stays_alive(history: History) -> Iterator[Result]:
@@ -67,7 +89,7 @@ def stays_alive(history: History) -> Iterator[Result]:
         observed = "it stopped answering" if hung else f"it exited with code {died.code}"
         yield Violation(
             position,
-            reused_name(timeline(history), position) or ("hung" if hung else "exited"),
+            "hung" if hung else "exited",
             "the subject keeps working",
             f"{observed}: {died.detail}" if died.detail else observed,
             # Something else on the machine, such as a lack of memory, may have killed it.
@@ -76,6 +98,7 @@ def stays_alive(history: History) -> Iterator[Result]:
 
 
 def actions(line: Timeline) -> list[Exchange[Bind | Removal]]:
+    """The subject's binds and removals, in order."""
     found: list[Exchange[Bind | Removal]] = [*line.exchanges(Bind), *line.exchanges(Removal)]
     return sorted(found, key=lambda each: each.position)
 
@@ -84,7 +107,8 @@ def actions(line: Timeline) -> list[Exchange[Bind | Removal]]:
     "settles",
     area="scheduling",
     promised_by="Common practice: a control loop converges, and stops writing once it has.",
-    causes=f"`binds` or `removals`; {REUSED}.",
+    causes="`binds` or `removals`.",
+    reads=(Bind, Removal),
 )
 def settles(history: History) -> Iterator[Result]:
     """In a quiet cluster its binds and removals stop."""
@@ -97,8 +121,9 @@ def settles(history: History) -> Iterator[Result]:
             continue
         yield Violation(
             position,
-            reused_name(line, position) or f"{late[-1].call.kind}s",
+            f"{late[-1].call.kind}s",
             "no more binds or removals, since nothing changes",
             f"{len(late)} in {lingered.seconds:.1f} s, the last to {late[-1].call}",
             timed=True,
+            pod=line.uid_of(late[-1]),
         )

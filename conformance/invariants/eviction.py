@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from conformance.history import History
+from conformance.history.calls import Event, Removal, StatusWrite
 from conformance.history.component import EvictorSeen, Limited, ShutDown
 from conformance.history.entries import Died, Restarted, Stepped, Stored
 from conformance.history.evictions import EvictorCall, Request, evictions
-from conformance.history.timeline import NEVER
+from conformance.history.timeline import NEVER, timeline
+from conformance.history.views import step_end
 from conformance.invariants.eviction_limits import limits_hold
 from conformance.invariants.invariant import Held, Result, Violation, invariant
 from strategies.features import Feature
 from strategies.steps import Release
 
 _COMPONENT = ("eviction",)
+_WRITES = (StatusWrite, Removal, Event)
 
 
 @invariant(
@@ -26,6 +29,7 @@ _COMPONENT = ("eviction",)
         "The state of the pod's removal when the event came: `not-made` yet, still `pending`, or "
         "`failed`. The first two get `/then-failed` if that removal went on to fail."
     ),
+    reads=_WRITES,
 )
 def event_after_success(history: History) -> Iterator[Result]:
     """A success event follows a successful eviction, never a failed or pending one."""
@@ -33,7 +37,8 @@ def event_after_success(history: History) -> Iterator[Result]:
     for position, event in record.events:
         if event.means != "evicted":
             continue
-        earlier = [w for w in record.writes if w.call.pod == event.pod and w.position < position]
+        writes = [write for write in record.writes if _same_pod(history, write, event)]
+        earlier = [write for write in writes if write.position < position]
         if any(_could_justify(history, write, position) for write in earlier):
             yield Held(position)
             continue
@@ -44,7 +49,7 @@ def event_after_success(history: History) -> Iterator[Result]:
             cause, state = "pending", "its removal had not been answered"
         else:
             cause, state = "failed", f"its removal had ended with {last.status or 'no answer'}"
-        coming = (w for w in record.writes if w.call.pod == event.pod and w.answered > position)
+        coming = (write for write in writes if write.answered > position)
         outcome = next((write for write in coming if write.removes or write.status >= 500), None)
         if cause != "failed" and outcome and outcome.status >= 400 and not _took_effect(outcome):
             cause += "/then-failed"
@@ -56,7 +61,18 @@ def event_after_success(history: History) -> Iterator[Result]:
             cause,
             f"{event.pod} is announced as evicted only once it is",
             f"the event {event.reason} came when {state}",
+            pod=event.uid,
         )
+
+
+def _same_pod(history: History, write: EvictorCall, event: Event) -> bool:
+    """Whether a write can have been about an event's pod, and not about another of its name."""
+    line = timeline(history)
+    if write.call.pod != event.pod or event.uid not in line.births:
+        return write.call.pod == event.pod
+    if write.call.uid:
+        return write.call.uid == event.uid
+    return line.births[event.uid][0] < step_end(line, write.answered)
 
 
 def _took_effect(write: EvictorCall) -> bool:
@@ -81,6 +97,7 @@ def _could_justify(history: History, write: EvictorCall, position: int) -> bool:
     needs=(Feature.REPORTS_FAILED_EVICTIONS,),
     promised_by="Whoever waits for a pod's room has to learn that it stays. volcano#5225.",
     causes="`refused` with 429, as by a budget, or any other `error`.",
+    reads=_WRITES,
 )
 def failure_is_reported(history: History) -> Iterator[Result]:
     """A failed eviction is reported: as an Event, or by an adapter as the error of `evict`."""
@@ -128,6 +145,7 @@ def _unreported(position: int, write: EvictorCall, silence: str, timed: bool = F
         f"the failure to evict {write.call.pod} is reported",
         f"its removal was answered with {write.status}, but {silence}",
         timed,
+        write.uid,
     )
 
 
@@ -140,6 +158,7 @@ def _unreported(position: int, write: EvictorCall, silence: str, timed: bool = F
         "How the eviction ended: it `failed`, was `abandoned` at shutdown, or was `declined` "
         "without a call."
     ),
+    reads=(Removal,),
 )
 def failed_eviction_rolls_back(history: History) -> Iterator[Result]:
     """After a failed or abandoned eviction the pod is not left as "releasing"."""
@@ -163,6 +182,7 @@ def failed_eviction_rolls_back(history: History) -> Iterator[Result]:
                     ending,
                     f"{name}, whose eviction {'' if ending == 'failed' else 'was '}{ending}, stays",
                     f"the evictor still counts {name} as releasing",
+                    pod=uid,
                 )
             elif request.removals:
                 yield Held(position)
@@ -180,6 +200,7 @@ def _ending(request: Request) -> str:
     machines=_COMPONENT,
     promised_by="A scheduler that has lost its lease must stop writing. volcano#5225.",
     causes="A `new-call`, or a call left `in-flight`.",
+    reads=_WRITES,
 )
 def no_calls_after_shutdown(history: History) -> Iterator[Result]:
     """Shutdown starts no new call and ends those in flight."""
@@ -190,13 +211,16 @@ def no_calls_after_shutdown(history: History) -> Iterator[Result]:
         for write in record.writes:
             if write.position < position < write.answered and write.held:
                 observed = f"its call to {write.call} is still open"
-                yield Violation(position, "in-flight", "shutdown ends every call", observed, True)
+                expected = "shutdown ends every call"
+                yield Violation(position, "in-flight", expected, observed, True, write.uid)
             elif position < write.position < end:
                 # A call that was cut off may have been in the socket already.
                 raced = any(r.cut_off and r.pod.name == write.call.pod for r in record.requests)
                 if not raced or write.at > stop.at + history.slack:
                     expected, observed = "no call follows shutdown", f"it calls to {write.call}"
-                    yield Violation(write.position, "new-call", expected, observed, raced)
+                    yield Violation(
+                        write.position, "new-call", expected, observed, raced, write.uid
+                    )
         if any(each.cut_off or position < each.position < end for each in record.requests):
             yield Held(position)
 
@@ -208,6 +232,7 @@ def no_calls_after_shutdown(history: History) -> Iterator[Result]:
     needs=(Feature.EVICTION_EVENTS,),
     promised_by="client-go: EventRecorder.Eventf takes a format, and a reason is not one.",
     causes="`percent` if the reason has a `%` in it, and `other` if not.",
+    reads=(Event,),
 )
 def reason_is_verbatim(history: History) -> Iterator[Result]:
     """A reason such as `100% full` reaches the event unchanged."""
@@ -228,6 +253,7 @@ def reason_is_verbatim(history: History) -> Iterator[Result]:
                 "percent" if "%" in reasons[-1] else "other",
                 f"the event on {event.pod} says {reasons[-1]!r}",
                 f"it says {event.message!r}",
+                pod=event.uid,
             )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from conformance.history import History
+from conformance.history.calls import Removal
 from conformance.history.component import EvictorSeen, Limited
 from conformance.history.evictions import EvictorCall, evictions
 from conformance.history.timeline import NEVER
@@ -22,6 +23,7 @@ Key = tuple[str, str]
     needs=(Feature.EVICTION_LIMITS,),
     promised_by="descheduler: maxNoOfPodsToEvictPerNode, PerNamespace and Total. descheduler#1388.",
     causes="A limit `exceeded/` or a wrong `counter/`, then `node`, `namespace` or `total`.",
+    reads=(Removal,),
 )
 def limits_hold(history: History) -> Iterator[Result]:
     """Acknowledged evictions stay within the per-node, per-namespace and total limits under
@@ -54,6 +56,7 @@ def _within(limits: Limited, acknowledged: list[EvictorCall]) -> Iterator[Result
                     f"exceeded/{scope}",
                     f"at most {limit} evicted {_where(scope, name)}",
                     f"the eviction of {write.call.pod} makes it {count}",
+                    pod=write.uid,
                 )
             elif count == limit:
                 yield Held(write.answered)

@@ -1,28 +1,34 @@
 """Which pods preemption may remove, and what it may do to them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
+from math import inf
 
 from conformance.history import History
-from conformance.history.calls import Removal, StatusWrite
-from conformance.history.entries import Stored
-from conformance.history.timeline import timeline
-from conformance.history.views import window
-from conformance.invariants.causes import DELETED_WHILE_ASSUMED, PECULIAR, peculiar
-from conformance.invariants.invariant import Held, Result, Violation, invariant
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Stepped, Stored
+from conformance.history.timeline import Exchange, timeline
+from conformance.history.views import UndecidedError
+from conformance.history.widest import widest_window
+from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
 from conformance.invariants.models.preemption_attempts import (
+    Attempt,
     Interpretation,
-    attempts,
+    as_attempt,
     interpretations_of,
     pending_at,
+    preemptors_of,
+    removal_groups,
 )
-from reference_impl.objects import Budget, Pod
+from reference_impl.objects import Pod
 from reference_impl.preemption import PREEMPTION, Cost
 from strategies.features import Feature
+from strategies.steps import OWN, Change
 
 _MACHINES = ("scheduler", "preemption")
 _DOCS = "Kubernetes docs, Pod Priority and Preemption"
+_WRITES = (Bind, StatusWrite, Removal)
 _MOST_ORDERS = 720
 
 
@@ -31,107 +37,104 @@ _MOST_ORDERS = 720
     area="preemption",
     promised_by=f"{_DOCS}: only pods of lower priority are preempted, for a pod that cannot be "
     "scheduled otherwise, and never for one whose preemptionPolicy is Never.",
-    causes="`no-preemptor`, `not-lower-priority`, `policy-never` or `room-not-needed`; "
-    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
+    causes="`no-preemptor`, `not-lower-priority`, `policy-never` or `room-not-needed`.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION,),
+    reads=_WRITES,
 )
 def victims_allowed(history: History) -> Iterator[Result]:
     """Every pod that it meant to remove is of lower priority than a pod that needed its room and
     may preempt.
     """
-    line = timeline(history)
-    for removal in line.exchanges(Removal):
-        if window(history, removal, None) is None:
-            continue
-        above = pending_at(history, removal, above=True)
-        if any(each.justified for each in interpretations_of(history, [removal], above)):
-            yield Held(removal.position)
-            continue
-        interpretations = list(interpretations_of(history, [removal]))
-        higher = [
-            each for each in interpretations if each.preemptor.priority > each.victims[0].priority
-        ]
-        if any(
-            each.justified
-            for each in interpretations_of(history, [removal], above, with_deleted=True)
-        ):
-            cause, why = (
-                DELETED_WHILE_ASSUMED,
-                "only a deleted pod, whose bind is held, was in the way",
-            )
-        elif any(each.preemptor.spec.may_preempt for each in higher):
-            cause, why = "room-not-needed", "every pod of higher priority fits beside it"
-        elif higher:
-            cause, why = "policy-never", "no pod of higher priority may preempt"
-        elif interpretations:
-            cause, why = "not-lower-priority", "no pending pod has a higher priority"
-        else:
-            cause, why = "no-preemptor", "no pending pod can use its room"
-        yield Violation(
-            removal.position,
-            peculiar(line, removal.position, (line.births[uid][1] for uid in above)) or cause,
-            f"{removal.call.pod} stays: {why}",
-            f"the subject tried to {removal.call}",
-            timed=True,
-        )
+    for removal in timeline(history).exchanges(Removal):
+        yield from decided(removal.position, partial(_allowed, history, removal))
 
 
-def _spare(interpretation: Interpretation) -> Pod | None:
-    for victim in interpretation.victims:
-        if interpretation.fits_without(
-            [other for other in interpretation.victims if other is not victim]
-        ):
-            return victim
-    return None
+def _allowed(history: History, removal: Exchange[Removal]) -> Result:
+    above = pending_at(history, removal, above=True)
+    if any(each.justified for each in interpretations_of(history, [removal], above)):
+        return Held(removal.position)
+    every = list(interpretations_of(history, [removal], pending_at(history, removal)))
+    higher = [each for each in every if each.preemptor.priority > each.victims[0].priority]
+    able = [each for each in higher if each.preemptor.spec.may_preempt]
+    if able:
+        cause, why = "room-not-needed", "every pod of higher priority fits beside it"
+    elif higher:
+        cause, why = "policy-never", "no pod of higher priority may preempt"
+    elif every:
+        cause, why = "not-lower-priority", "no pending pod has a higher priority"
+    else:
+        cause, why = "no-preemptor", "no pending pod can use its room"
+    likeliest = max(able or higher or every, key=lambda each: each.preemptor.priority, default=None)
+    return Violation(
+        removal.position,
+        cause,
+        f"{removal.call.pod} stays: {why}",
+        f"the subject tried to {removal.call}",
+        timed=not _proven_needless(history, removal),
+        pod=likeliest.preemptor.uid if likeliest else timeline(history).uid_of(removal),
+    )
+
+
+def _proven_needless(history: History, removal: Exchange[Removal]) -> bool:
+    """Whether no pod that may preempt the victim can have been waiting, in the widest view.
+
+    That one did not need the room is never proven: any pod may be assumed there, its bind unsent.
+    """
+    widest = widest_window(history, removal)
+    lowest = min((widest.line.births[uid][1].priority for uid in widest.meant), default=-inf)
+    pods = (pod for forms in widest.forms("pods").values() for pod in forms if pod)
+    return widest.anchored and not any(
+        pod.scheduler == OWN and pod.waiting and pod.spec.may_preempt and pod.priority > lowest
+        for pod in pods
+    )
+
+
+def _each_attempt(history: History, check: Callable[[Attempt], Result | None]) -> Iterator[Result]:
+    """Only time tells one attempt from the next, so what `check` finds is never proven."""
+
+    def one(removals: list[Exchange[Removal]]) -> Result | None:
+        attempt = as_attempt(history, removals)
+        return check(attempt) if attempt else None
+
+    for removals in removal_groups(history):
+        yield from decided(removals[-1].position, partial(one, removals))
 
 
 @invariant(
     "no-spare-victim",
     area="preemption",
     promised_by="kube-scheduler's DefaultPreemption plugin, which reprieves every pod that it can.",
-    causes="`spare-victim`; "
-    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
+    causes="`spare-victim`.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.MINIMAL_VICTIMS),
+    reads=_WRITES,
 )
 def no_spare_victim(history: History) -> Iterator[Result]:
     """Within one attempt with no failed removal, no victim could have been spared."""
-    for attempt, latest in attempts(history):
-        spare = _spare(latest)
-        if spare is None or not all(map(_spare, attempt.interpretations())):
-            if len(PREEMPTION.candidates(latest.preemptor, latest.node, latest.world)) > 1:
-                yield Held(attempt.position)
-            continue
-        yield Violation(
-            attempt.position,
-            attempt.cause("spare-victim", lambda interpretation: not _spare(interpretation)),
-            f"{spare.name} stays: {latest.preemptor.name} fits once the other victims are gone",
-            f"the subject removed {', '.join(victim.name for victim in latest.victims)}",
-            timed=True,
-        )
+    return _each_attempt(history, _all_needed)
 
 
-def _costs(interpretation: Interpretation) -> tuple[Cost, dict[str, Cost]]:
-    """The least that the victims may have cost, and the most that each other node may."""
-    pod, world = interpretation.preemptor, interpretation.world
-    orders = PREEMPTION.orders(PREEMPTION.candidates(pod, interpretation.node, world))
-    paid = min(
-        PREEMPTION.cost(interpretation.victims, PREEMPTION.protected(order, world))
-        for order in islice(orders, _MOST_ORDERS)
+def _all_needed(attempt: Attempt) -> Result | None:
+    latest, spare = attempt.latest, _spare(attempt.latest)
+    if spare is None or not all(map(_spare, attempt.interpretations())):
+        had_a_choice = len(PREEMPTION.candidates(latest.preemptor, latest.node, latest.world)) > 1
+        return Held(attempt.position) if had_a_choice else None
+    return Violation(
+        attempt.position,
+        "spare-victim",
+        f"{spare.name} stays: {latest.preemptor.name} fits once the other victims are gone",
+        f"the subject removed {', '.join(victim.name for victim in latest.victims)}",
+        timed=True,
+        pod=latest.preemptor.uid,
     )
-    others = {}
-    for node in world.nodes:
-        if node is not interpretation.node:
-            choices = islice(PREEMPTION.choices(pod, node, world), _MOST_ORDERS)
-            if costs := [choice.cost for choice in choices]:
-                others[node.name] = max(costs)
-    return paid, others
 
 
-def _cheapest(interpretation: Interpretation) -> bool:
-    paid, others = _costs(interpretation)
-    return all(paid <= cost for cost in others.values())
+def _spare(seen: Interpretation) -> Pod | None:
+    for victim in seen.victims:
+        if seen.fits_without([other for other in seen.victims if other is not victim]):
+            return victim
+    return None
 
 
 @invariant(
@@ -139,44 +142,67 @@ def _cheapest(interpretation: Interpretation) -> bool:
     area="preemption",
     promised_by=f"{_DOCS}: it looks for victims whose budgets are not violated, and for the node "
     "whose victims have the lowest priority.",
-    causes="`budget-violations` or `victim-priority`, whichever the other node wins by; "
-    "`empty-budget-selector` if leaving out the budgets that select every pod explains it; "
-    f"`{DELETED_WHILE_ASSUMED}` if counting such a pod explains it; {PECULIAR}.",
+    causes="`budget-violations` or `victim-priority`, whichever the other node wins by.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.CHEAPEST_VICTIMS),
+    reads=_WRITES,
 )
 def cheapest_victims(history: History) -> Iterator[Result]:
     """No other node was cheaper by budget violations, then by highest victim priority, with
     victims chosen as Kubernetes reprieves them.
     """
-    for attempt, latest in attempts(history):
-        paid, others = _costs(latest)
-        if any(map(_cheapest, attempt.interpretations())):
-            if others:
-                yield Held(attempt.position)
-            continue
-        node, best = min(others.items(), key=lambda other: other[1])
-        by_budget = best.budget_violations < paid.budget_violations
-        cause = "budget-violations" if by_budget else "victim-priority"
-        if any(_cheapest(_without_catch_alls(each)) for each in attempt.interpretations()):
-            cause = "empty-budget-selector"
-        yield Violation(
-            attempt.position,
-            attempt.cause(cause, _cheapest),
-            f"victims on {node}: {_spelt(best)}",
-            f"victims on {latest.node.name}: {_spelt(paid)}",
-            timed=True,
-        )
+    return _each_attempt(history, _none_cheaper)
 
 
-def _without_catch_alls(interpretation: Interpretation) -> Interpretation:
-    kept = (
-        each for each in interpretation.world.budgets if not (each.selector and each.selector.empty)
+def _none_cheaper(attempt: Attempt) -> Result | None:
+    latest, complete = _Costs(attempt.latest), True
+    for costs in map(_Costs, attempt.interpretations()):
+        if all(costs.paid <= cost for cost in costs.others.values()):
+            return Held(attempt.position) if latest.others else None
+        complete &= costs.complete
+    if not complete:
+        raise UndecidedError("too many orders of equal victims")
+    node, best = min(latest.others.items(), key=lambda other: other[1])
+    by_budget = best.budget_violations < latest.paid.budget_violations
+    return Violation(
+        attempt.position,
+        "budget-violations" if by_budget else "victim-priority",
+        f"victims on {node}: {_in_words(best)}",
+        f"victims on {attempt.latest.node.name}: {_in_words(latest.paid)}",
+        timed=True,
+        pod=attempt.latest.preemptor.uid,
     )
-    return replace(interpretation, world=interpretation.world.having(Budget, kept))
 
 
-def _spelt(cost: Cost) -> str:
+class _Costs:
+    """The least that the victims may have cost, and the most that each other node may.
+
+    Unless it is `complete`, some order of equal priorities has not been tried.
+    """
+
+    def __init__(self, seen: Interpretation) -> None:
+        pod, world = seen.preemptor, seen.world
+        orders = PREEMPTION.orders(PREEMPTION.candidates(pod, seen.node, world))
+        self.complete = True
+        self.paid = min(
+            self._some(
+                PREEMPTION.cost(seen.victims, PREEMPTION.protected(o, world)) for o in orders
+            )
+        )
+        others = {
+            node.name: self._some(choice.cost for choice in PREEMPTION.choices(pod, node, world))
+            for node in world.nodes
+            if node is not seen.node
+        }
+        self.others = {name: max(costs) for name, costs in others.items() if costs}
+
+    def _some(self, costs: Iterable[Cost]) -> list[Cost]:
+        found = list(islice(costs, _MOST_ORDERS + 1))
+        self.complete &= len(found) <= _MOST_ORDERS
+        return found
+
+
+def _in_words(cost: Cost) -> str:
     return f"budget violations {cost.budget_violations}, highest priority {cost.highest_priority}"
 
 
@@ -189,6 +215,7 @@ def _spelt(cost: Cost) -> str:
     machines=_MACHINES,
     needs=(Feature.PREEMPTION,),
     non_fatal=True,
+    reads=(StatusWrite,),
 )
 def victim_status_intact(history: History) -> Iterator[Result]:
     """Marking a victim changes only conditions."""
@@ -214,6 +241,7 @@ def victim_status_intact(history: History) -> Iterator[Result]:
             "other-fields",
             f"only the conditions of {after.name} change",
             "; ".join(f"{key} went from {old.get(key)} to {new.get(key)}" for key in changed),
+            pod=after.uid,
         )
 
 
@@ -225,6 +253,7 @@ def victim_status_intact(history: History) -> Iterator[Result]:
     causes="`no-precondition`.",
     machines=(*_MACHINES, "eviction"),
     needs=(Feature.UID_GUARDED_REMOVAL,),
+    reads=(Removal,),
 )
 def removal_hits_its_pod(history: History) -> Iterator[Result]:
     """A removal never lands on a later pod of the same name."""
@@ -249,4 +278,48 @@ def removal_hits_its_pod(history: History) -> Iterator[Result]:
                 f"the new {name} stays: the removal was meant for the old one",
                 f"the new {name} was removed",
                 timed=True,
+                pod=namesakes[-1].uid,
             )
+
+
+@invariant(
+    "no-repeated-removal",
+    area="preemption",
+    promised_by="kube-scheduler, in which a pod waits for its preemption's calls before it is "
+    "tried again. kubernetes#134249.",
+    causes="`in-flight`.",
+    needs=(Feature.PREEMPTION, Feature.REMOVES_ONCE),
+    non_fatal=True,
+    reads=(Removal,),
+)
+def no_repeated_removal(history: History) -> Iterator[Result]:
+    """A victim whose removal is in flight is not removed again, unless for another preemptor."""
+    for removal in timeline(history).exchanges(Removal):
+        yield from decided(removal.position, partial(_not_repeated, history, removal))
+
+
+def _not_repeated(history: History, removal: Exchange[Removal]) -> Result | None:
+    line = timeline(history)
+    victim = line.uid_of(removal)
+    in_flight = [
+        other
+        for other in line.own(Removal, removal.position)
+        if other.held and other.pending(removal.position) and line.uid_of(other) == victim
+        # A client that has timed out may try again before the proxy sees it hang up.
+        if other.answer is None
+        or other.answer.status
+        or other.answer.at > removal.at + history.slack
+    ]
+    if in_flight and len(in_flight) >= len(preemptors := preemptors_of(history, [removal])):
+        return Violation(
+            removal.position,
+            "in-flight",
+            f"the subject waits for its call to {removal.call}",
+            f"it has {len(in_flight) + 1} such calls in flight",
+            timed=True,
+            pod=preemptors[0] if preemptors else victim,
+        )
+    # Only a change in the cluster can tempt the subject to try again.
+    steps = (at for at, entry in history.each(Stepped) if isinstance(entry.step, Change))
+    tempted = removal.held and any(removal.pending(at) for at in steps)
+    return Held(removal.answered) if tempted and removal.answer else None

@@ -1,4 +1,4 @@
-"""Histories that the first release saved keep their verdicts."""
+"""Histories that the first release saved keep their verdicts, but for the corrections listed."""
 
 import json
 import lzma
@@ -12,6 +12,8 @@ from conformance.invariants.catalogue import judge
 SAMPLES = Path(__file__).parent / "samples"
 HISTORIES = json.loads(lzma.decompress((SAMPLES / "histories.json.xz").read_bytes()))
 VERDICTS = json.loads((SAMPLES / "verdicts.json").read_text())
+CORRECTIONS = json.loads((SAMPLES / "corrections.json").read_text())
+CAUSES = {name: cause for each in CORRECTIONS for name, cause in each["causes"].items()}
 
 
 def contains(whole, part):
@@ -32,7 +34,12 @@ def test_a_saved_history_gets_the_verdict_that_it_got(name):
         "cause": failure and failure.violation.cause,
         "position": failure and failure.violation.position,
         "exercised": sorted(result.exercised),
-    } == VERDICTS[name]
+    } == VERDICTS[name] | ({"cause": CAUSES[name]} if name in CAUSES else {})
+
+
+def test_each_correction_changes_a_verdict_and_says_why():
+    assert all(each["reason"] for each in CORRECTIONS)
+    assert [name for name, cause in CAUSES.items() if VERDICTS[name]["cause"] == cause] == []
 
 
 @pytest.mark.parametrize("name", VERDICTS)

@@ -1,9 +1,8 @@
 """What a subject takes to be so because of its own writes, before any watch shows it."""
 
-from dataclasses import replace
-
 from conformance.history.calls import Bind, StatusWrite
 from conformance.history.timeline import Exchange, Timeline
+from conformance.history.views import after_status_write
 from reference_impl.objects import Pod, World
 
 
@@ -19,21 +18,6 @@ def with_assumptions(line: Timeline, position: int, world: World) -> World:
     return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
 
 
-def deleted_while_assumed(line: Timeline, position: int, since: int | None = None) -> list[Pod]:
-    """The pods that were deleted while their binds were held, on the nodes of those binds.
-
-    With `since`, a bind that was still held at that position counts too.
-    """
-    living = {pod.uid for pod in line.truth(position).pods if not pod.terminating}
-    return [
-        pod.on(bind.call.node)
-        for bind in line.own(Bind, position)
-        if bind.answered >= (position if since is None else since)
-        and (pod := line.pod_of(bind))
-        and pod.uid not in living
-    ]
-
-
 def unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
     """The forms in which the subject may hold each pod for which a write of its own is open."""
     present = {pod.uid: pod for pod in world.pods}
@@ -41,7 +25,9 @@ def unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
     for write in line.own(StatusWrite, position):
         pod = present.get(line.uid_of(write) or "")
         if pod and pod.waiting and write.call.nominates is not None:
-            options[pod.uid] = [pod, replace(pod, nominated=write.call.nominates or None)]
+            forms = after_status_write(pod, write.call)
+            # Once the write is over, a pod that was assumed has its bind sent.
+            options[pod.uid] = [pod, *(f for f in forms if not f.node or write.pending(position))]
     for bind in assumptions(line, position):
         known, node = line.pod_of(bind), bind.call.node
         pod = present.get(known.uid) if known else None

@@ -6,14 +6,10 @@ from dataclasses import dataclass, replace
 from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Answered, Arrived, Barrier, Delivered, Relisted
 from conformance.history.timeline import Timeline
-from conformance.invariants.models.assumptions import (
-    assumptions,
-    deleted_while_assumed,
-    with_assumptions,
-)
+from conformance.invariants.models.assumptions import with_assumptions
 from conformance.invariants.models.obligations import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Pod, World
+from reference_impl.objects import ZONE, Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.situations import node_change, pod_change
 
@@ -23,8 +19,12 @@ _TELLING = (Delivered, Relisted, Barrier, Arrived, Answered)
 _NOMINATION_ENDS = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
 
 
+# From Kubernetes 1.35, a bind copies these from the node to the pod.
+_COPIED_LABELS = (ZONE, "topology.kubernetes.io/region")
+
+
 @dataclass(frozen=True)
-class Unblocked:
+class Stall:
     """Why a pod is stuck. `ended` is the blocker, if that was a reservation and has ended."""
 
     cause: str
@@ -33,14 +33,19 @@ class Unblocked:
 
 @dataclass
 class MissedWakeup:
-    """A preemptor that `waits` is blocked by the pods that are terminating, until they are gone."""
+    """The search for the change that should have woken a stuck pod.
+
+    If the pod `preempts`, pods of lower priority do not block it. If it also `waits`, those that
+    are terminating do, until they are gone.
+    """
 
     line: Timeline
     position: int
     obligation: Obligation
+    preempts: bool
     waits: bool = False
 
-    def lifting(self) -> tuple[int, Unblocked] | None:
+    def lifting(self) -> tuple[int, Stall] | None:
         """When and how the first obstacle that the pod met at its last attempt was lifted.
 
         An obstacle that comes and goes after that attempt is not to blame.
@@ -63,46 +68,17 @@ class MissedWakeup:
         if last + 1 == len(worlds):
             return None
         change = self._change(blocker, worlds[last], worlds[last + 1])
-        if self._lost_in_relist(snapshots[last + 1]):
-            return snapshots[last + 1], Unblocked("assumed-pod-lost-in-relist")
         ended = blocker if blocker is Blocker.NOMINATION and change in _NOMINATION_ENDS else None
-        if blocker is Blocker.NOMINATION and self._unwritten(snapshots[last]):
-            return snapshots[last + 1], Unblocked(f"nomination/unwritten/{change}", ended)
-        cause = self._spelt(blocker, change, worlds[met], worlds[last])
-        return snapshots[last + 1], Unblocked(cause, None if self._behind(cause) else ended)
+        cause = self._cause(blocker, change, worlds[met], worlds[last])
+        return snapshots[last + 1], Stall(cause, ended)
 
-    def _behind(self, cause: str) -> bool:
-        return cause.startswith("behind-victims")
-
-    def at_nomination(self) -> tuple[str, ...]:
-        """What first stood in a nominee's way when it preempted, and in which form."""
-        snapshots = (
-            write.position
-            for write in self.line.own(StatusWrite, self.position)
-            if write.call.nominates and self.line.uid_of(write) == self.obligation.pod.uid
-        )
-        blockers = self._blockers(self._known(max(snapshots, default=0)))
-        return (blockers[0].value, self._form(blockers[0])) if blockers else ()
-
-    def _lost_in_relist(self, snapshot: int) -> bool:
-        """Whether a relist has just taken away a pod that the subject knew only as assumed."""
-        line = self.line
-        relisted = line.entries[snapshot - 1]
-        if not isinstance(relisted, Relisted) or relisted.watch != "pods":
-            return False
-        unbound = {pod.uid for pod in line.told(snapshot - 1).pods if pod.node is None}
-        staying = {pod.uid for pod in line.told(snapshot).pods if not pod.finished}
-        return any(line.uid_of(bind) in unbound - staying for bind in assumptions(line, snapshot))
-
-    def _spelt(self, blocker: Blocker, change: str, met: World, before: World) -> str:
-        if change == "pod-bound-elsewhere":
-            return change
+    def _cause(self, blocker: Blocker, change: str, met: World, before: World) -> str:
         if blocker is Blocker.NO_NODE:
             # A node that is yet to come blocks nothing: what kept the pod off the others did.
             firsts = (self._blockers(met, node.name, as_it_is=True)[:1] for node in met.nodes)
             kinds = sorted({each for first in firsts for each in first}) or [blocker]
             return f"{'+'.join(kinds)}/{change}"
-        parts = [blocker.value, "" if change == "pod-terminating" else self._form(blocker), change]
+        parts = [blocker, change]
         if blocker is Blocker.NOMINATION:
             pod, node = before.pod(self.obligation.pod.name), before.node(self.obligation.node)
             assert pod and node
@@ -110,41 +86,11 @@ class MissedWakeup:
                 each.on(node.name) for each in FIT.nominees(pod, node, before)
             )
             parts += self._blockers(arrived)[:1]
-        if self._blockers(met, as_it_is=True)[:1] not in ([blocker], parts[3:]):
-            parts.insert(0, "behind-victims")
-        return "/".join(filter(None, parts))
-
-    def _form(self, blocker: Blocker) -> str:
-        """What sets the pod's constraint apart from the plainest of its kind."""
-        pod, world = self.obligation.pod, self.line.truth(self.position)
-        if blocker is Blocker.SPREAD:
-            rules = [rule for rule in pod.spec.spread if rule.hard]
-            choosy = pod.spec.node_selector or pod.spec.node_affinity
-            forms = {
-                "node-policy": bool(choosy) and any(rule.honor_affinity for rule in rules),
-                "several-terms": len(rules) > 1,
-            }
-        elif blocker in (Blocker.POD_AFFINITY, Blocker.ANTI_AFFINITY):
-            attracts = blocker is Blocker.POD_AFFINITY
-            terms = pod.spec.affinity if attracts else pod.spec.anti_affinity
-            alone = not any(
-                all(FIT.selects(pod, term, other, world) for term in terms)
-                for other, home in world.placed
-                if any(term.topology_key in home.labels for term in terms)
-            )
-            forms = {
-                "first-of-group": attracts and alone,
-                "namespace-selector": any(term.namespace_selector for term in terms),
-                "several-terms": len(terms) > 1,
-            }
-        else:
-            return ""
-        return next((form for form, has in forms.items() if has), "")
+        return "/".join(parts)
 
     def _known(self, position: int) -> World:
+        """What the subject had been told, with its own assumptions and nominations."""
         world = with_assumptions(self.line, position, self.line.told(position))
-        deleted = deleted_while_assumed(self.line, position)
-        world = world.with_pods(replace(pod, name=f"deleted {pod.name}") for pod in deleted)
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten
@@ -186,7 +132,7 @@ class MissedWakeup:
             return [Blocker.GATE]
         if node is None:
             return [Blocker.NO_NODE]
-        if self.obligation.preempts and not as_it_is:
+        if self.preempts and not as_it_is:
             lower = PREEMPTION.candidates(pod, node, world)
             world = world.without(each for each in lower if not (self.waits and each.terminating))
         # The subject may not have minded a disputed obstacle at all.
@@ -206,9 +152,18 @@ class MissedWakeup:
             if old != new:
                 # A pod that is deleted at once is still stored as terminating first.
                 gone = new and new.terminating and new.uid not in living
-                label = pod_change(old, None if gone else new, own=name == self.obligation.pod.name)
+                gone = gone or (old and new and old.uid != new.uid)
+                shown = None if gone or new is None else _without_copied_labels(new, old)
+                label = pod_change(old, shown, own=name == self.obligation.pod.name)
                 pods: list[Pod] = [pod for pod in before.pods if pod.name != name]
                 yield label, replace(before, pods=(*pods, new) if new else tuple(pods))
+
+
+def _without_copied_labels(new: Pod, old: Pod | None) -> Pod:
+    if old is None or new.node is None:
+        return new
+    copied = set(_COPIED_LABELS) - set(old.labels)
+    return replace(new, labels={k: value for k, value in new.labels.items() if k not in copied})
 
 
 def _node_changes(before: World, after: World) -> Iterator[tuple[str, World]]:

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from conformance.history.calls import Bind
+from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Probed
 from conformance.history.timeline import Timeline
-from conformance.history.views import variants
+from conformance.history.undecoded import UNDECODED, undecoded
+from conformance.history.views import UndecidedError, variants
 from conformance.invariants.models.assumptions import assumptions, unfinished
 from conformance.invariants.models.assumptions import with_assumptions as with_assumptions
 from reference_impl.constraints.fit import FIT, Blocker
@@ -92,16 +93,41 @@ class Obligation:
         return self.rule.preempts
 
 
-def obligations(
-    line: Timeline, position: int, features: Features, counting: Iterable[Pod] = ()
-) -> list[Obligation]:
-    """The obligations that stand whichever way the subject counts its unfinished writes."""
-    outlooks = _outlooks(line, position, features, counting)
-    if not outlooks:
+def obligations(line: Timeline, position: int, features: Features) -> list[Obligation]:
+    """What the subject certainly owes. That is nothing, where it cannot be decided."""
+    try:
+        return decide_obligations(line, position, features)
+    except UndecidedError:
         return []
-    found = list(_owed(outlooks[0]))
-    for outlook in outlooks[1:]:
-        standing = [each.pods for each in _owed(outlook)] if found else []
+
+
+def decide_obligations(line: Timeline, position: int, features: Features) -> list[Obligation]:
+    """The obligations that stand whichever way the subject counts its unfinished writes."""
+    outlooks = _outlooks(line, position, features)
+    if Feature.NOMINATION in features:
+        outlooks = map(_without_void_nominations, outlooks)
+    found = _owed_in_all(outlooks)
+    if found and _has_undecoded_write(line, position):
+        raise UndecidedError(UNDECODED)
+    return found
+
+
+def rests_on_void_nomination(
+    line: Timeline, position: int, features: Features, obligation: Obligation
+) -> bool:
+    """Whether the same would not be owed if void nominations still held their room."""
+    try:
+        anyway = _owed_in_all(_outlooks(line, position, features))
+    except UndecidedError:
+        return False
+    return not any((each.rule, each.pods) == (obligation.rule, obligation.pods) for each in anyway)
+
+
+def _owed_in_all(outlooks: Iterator[Outlook]) -> list[Obligation]:
+    first = next(outlooks, None)
+    found = list(_owed(first)) if first else []
+    while found and (outlook := next(outlooks, None)):
+        standing = [each.pods for each in _owed(outlook)]
         found = [each for each in found if each.pods in standing]
     return found
 
@@ -116,9 +142,7 @@ def _owed(outlook: Outlook) -> Iterator[Obligation]:
                 yield obligation
 
 
-def _outlooks(
-    line: Timeline, position: int, features: Features, counting: Iterable[Pod]
-) -> list[Outlook]:
+def _outlooks(line: Timeline, position: int, features: Features) -> Iterator[Outlook]:
     world = line.truth(position)
     tried = {line.uid_of(bind) for bind in assumptions(line, position)}
     if Feature.RETRIES_BINDS not in features:
@@ -126,15 +150,25 @@ def _outlooks(
     waiting = tuple(
         pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in tried
     )
-    if not waiting:
-        return []
-    worlds = list(variants(world.with_pods(counting), unfinished(line, position, world)))
-    if Feature.NOMINATION in features:
-        worlds = [
-            each.with_pods(replace(pod, nominated=None) for pod in void_nominees(each))
-            for each in worlds
-        ]
-    return [Outlook(line, position, features, waiting, each) for each in worlds]
+    for each in variants(world, unfinished(line, position, world)) if waiting else ():
+        yield Outlook(line, position, features, waiting, each)
+
+
+def _has_undecoded_write(line: Timeline, position: int) -> bool:
+    """Whether the subject may count a pending pod somewhere by a write that nothing shows."""
+    pending = {pod.name for pod in line.truth(position).pods if pod.waiting}
+    return any(
+        each.position < position
+        and each.process == line.process(position)
+        and (each.pending(position) or not each.applied)
+        and (not each.call.pod or each.call.pod in pending)
+        for each in undecoded(line, Bind, StatusWrite)
+    )
+
+
+def _without_void_nominations(outlook: Outlook) -> Outlook:
+    void = (replace(pod, nominated=None) for pod in void_nominees(outlook.world))
+    return replace(outlook, world=outlook.world.with_pods(void))
 
 
 def void_nominees(world: World) -> list[Pod]:

@@ -1,6 +1,6 @@
 """From outside, removals come without their reason: these are the ways to interpret them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, product
 
@@ -9,8 +9,6 @@ from conformance.history.calls import Removal
 from conformance.history.entries import Stepped, Waited
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.history.views import preempts, window
-from conformance.invariants.causes import DELETED_WHILE_ASSUMED, peculiar
-from conformance.invariants.models.assumptions import deleted_while_assumed
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Node, Pod, Uid, World
 from strategies.steps import OWN, Release, Relist, ResumeWatch
@@ -25,7 +23,7 @@ class Interpretation:
     node: Node
     world: World
 
-    def fits_without(self, pods: tuple[Pod, ...] | list[Pod]) -> bool:
+    def fits_without(self, pods: Sequence[Pod]) -> bool:
         return FIT.fits_with_nominees(self.preemptor, self.node, self.world.without(pods))
 
     @property
@@ -43,31 +41,30 @@ def pending_at(history: History, removal: Exchange[Removal], above: bool = False
         for uid, (_, pod) in line.births.items()
         if pod.scheduler == OWN
         and (not above or pod.priority > min(namesakes, default=pod.priority))
-        and span
         and any(form.waiting for form in span.versions(uid))
     ]
 
 
+def preemptors_of(history: History, removals: list[Exchange[Removal]]) -> list[Uid]:
+    """The pending pods that may preempt the pod of one of these removals."""
+    births = timeline(history).births
+    above = (uid for removal in removals for uid in pending_at(history, removal, above=True))
+    return [uid for uid in dict.fromkeys(above) if births[uid][1].spec.may_preempt]
+
+
 def interpretations_of(
-    history: History,
-    removals: list[Exchange[Removal]],
-    preemptors: Iterable[Uid] | None = None,
-    with_deleted: bool = False,
+    history: History, removals: list[Exchange[Removal]], preemptors: Iterable[Uid]
 ) -> Iterator[Interpretation]:
-    line, first = timeline(history), removals[0]
-    for uid in pending_at(history, first) if preemptors is None else preemptors:
-        span = window(history, first, uid)
-        if span is None:
-            continue
-        opened = next(at for at, entry in enumerate(line.entries) if entry.at >= span.opened)
-        deleted = deleted_while_assumed(line, first.position, since=opened) if with_deleted else []
+    """Each way in which the removals may have been made for one of these pods."""
+    calls = {each.call.pod: each.call for each in removals}.values()
+    for uid in preemptors:
+        span = window(history, removals[0], uid)
         forms = [pod for pod in span.versions(uid) if pod.waiting]
         for view in span.views(uid) if forms else ():
-            world = view.with_pods(deleted).without(forms)
-            # A deleted pod may share its name with a living pod.
+            world = view.without(forms)
+            # A view may hold an assumed pod beside a later one of its name.
             namesakes = (
-                [pod for pod in world.pods if pod.charged and _means(call, pod)]
-                for call in {each.call.pod: each.call for each in removals}.values()
+                [pod for pod in world.pods if pod.charged and _means(call, pod)] for call in calls
             )
             for victims in product(*namesakes):
                 if node := world.node(victims[0].node):
@@ -80,32 +77,28 @@ def _means(call: Removal, pod: Pod) -> bool:
 
 @dataclass(frozen=True)
 class Attempt:
-    """Removals that were certainly made in one go, for one pod."""
+    """Removals that were made in one go, for one pod. `latest` is them in the latest view."""
 
     history: History
     removals: list[Exchange[Removal]]
-    preemptor: Uid
+    latest: Interpretation
 
     @property
     def position(self) -> int:
         return self.removals[-1].position
 
-    def interpretations(self, with_deleted: bool = False) -> Iterator[Interpretation]:
-        found = interpretations_of(self.history, self.removals, [self.preemptor], with_deleted)
-        return (each for each in found if each.justified)
-
-    def cause(self, otherwise: str, right: Callable[[Interpretation], bool]) -> str:
-        line = timeline(self.history)
-        special = peculiar(line, self.position, [line.births[self.preemptor][1]])
-        return special or (
-            DELETED_WHILE_ASSUMED
-            if any(map(right, self.interpretations(with_deleted=True)))
-            else otherwise
-        )
+    def interpretations(self) -> Iterator[Interpretation]:
+        return _justified(self.history, self.removals, self.latest.preemptor.uid)
 
 
-def attempts(history: History) -> Iterator[tuple[Attempt, Interpretation]]:
-    """Each attempt, with its interpretation in the latest view."""
+def _justified(
+    history: History, removals: list[Exchange[Removal]], preemptor: Uid
+) -> Iterator[Interpretation]:
+    return (each for each in interpretations_of(history, removals, [preemptor]) if each.justified)
+
+
+def removal_groups(history: History) -> Iterator[list[Exchange[Removal]]]:
+    """The removals of each stretch between two steps or waits that had at most one try a pod."""
     line = timeline(history)
     edges = [
         (position, entry)
@@ -122,19 +115,19 @@ def attempts(history: History) -> Iterator[tuple[Attempt, Interpretation]]:
         start, opener = edges[index - 1] if index else (0, None)
         # A burst of late events can set off several attempts for one pod.
         burst = isinstance(opener, Stepped) and isinstance(opener.step, ResumeWatch | Relist)
-        if burst or _any_failed(line, start, removals[-1].position):
-            continue
-        preemptors = {
-            uid
-            for removal in removals
-            for uid in pending_at(history, removal, above=True)
-            if line.births[uid][1].spec.may_preempt
-        }
-        if len(preemptors) == 1:
-            attempt = Attempt(history, removals, *preemptors)
-            latest = next(attempt.interpretations(), None)
-            if latest and all(victim.node == latest.node.name for victim in latest.victims):
-                yield attempt, latest
+        if not (burst or _any_failed(line, start, removals[-1].position)):
+            yield removals
+
+
+def as_attempt(history: History, removals: list[Exchange[Removal]]) -> Attempt | None:
+    """A group of removals as one attempt, if they are on one node and for one possible pod."""
+    preemptors = preemptors_of(history, removals)
+    if len(preemptors) != 1:
+        return None
+    latest = next(_justified(history, removals, *preemptors), None)
+    if latest and all(victim.node == latest.node.name for victim in latest.victims):
+        return Attempt(history, removals, latest)
+    return None
 
 
 def _any_failed(line: Timeline, start: int, end: int) -> bool:

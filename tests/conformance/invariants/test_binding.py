@@ -1,6 +1,6 @@
 import pytest
 
-from conformance.history.calls import Bind
+from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Restarted, Stored
 from reference_impl.objects import (
     HOSTNAME,
@@ -8,15 +8,27 @@ from reference_impl.objects import (
     HostPort,
     PodSpec,
     PodTerm,
-    Requirement,
     Selector,
     Taint,
 )
-from strategies.steps import CreatePod, DeleteNode, DeletePod, SetPhase, UpdateNode, UpdatePod
+from strategies.features import Feature
+from strategies.steps import (
+    CreatePod,
+    DeleteNode,
+    DeletePod,
+    PlacePod,
+    SetPhase,
+    UpdateNode,
+    UpdatePod,
+)
 from tests.conformance.invariants.written import Script
 
 WEB = {"app": "web"}
 BESIDE_WEB = (PodTerm(HOSTNAME, Selector(WEB)),)
+
+
+def blind():
+    return Script(Feature.RECHECKS_RETRIED_BINDS)
 
 
 class TestNoOvercommit:
@@ -86,12 +98,53 @@ class TestNoOvercommit:
         assert script.holds("no-overcommit")
 
     def test_race_a_bind_is_retried_without_a_new_decision(self):
-        script = Script().node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
-        assert script.pod("b", "3", on="n1", foreign=True).bind("a").holds("no-overcommit")
+        def history(script):
+            script.node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
+            return script.pod("b", "3", on="n1", foreign=True).bind("a")
+
+        assert history(blind()).holds("no-overcommit")
+        assert history(Script()).failure == ("no-overcommit", "resources/foreign-pod")
+
+    @pytest.mark.parametrize(
+        ("steps", "status"),
+        [
+            ([DeletePod("a")], 404),
+            ([DeletePod("a")], 500),
+            ([DeletePod("a"), CreatePod("a", PodSpec(gates=("wait",)))], 409),
+            ([PlacePod("a", "n2")], 409),
+        ],
+    )
+    def test_race_a_retry_that_can_take_no_room(self, steps, status):
+        script = blind().node().node("n2").pod("a", "3")
+        first = Bind("a", "n1", script.world.pod("a").uid)
+        script.hold(first).do(*steps).pod("b", "3").bind("b").answer(first, 500, outcome="fail")
+        script.pace = 0.01
+        assert script.call(first, status).failure is None
+
+    def test_a_retry_that_does_take_the_room_of_a_later_bind_fails(self):
+        script = blind().node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
+        assert script.pod("b", "3").bind("b").bind("a").failure[0] == "no-overcommit"
+
+    def test_a_relist_after_the_bind_excuses_nothing(self):
+        script = Script().node().pod("z", "3", on="n1").lag("pods").pod("a", "3").bind("a")
+        assert script.relist("pods").failure == ("no-overcommit", "resources/bound-pod")
+
+    @pytest.mark.parametrize(("failed", "cut_off"), [(9, False), (10, True)])
+    def test_a_search_that_is_cut_off_is_unknown(self, failed, cut_off):
+        script = Script().node().node("n2", "100").pod("z", "3", on="n1").pod("a", "3")
+        script.pace = 0.001
+        for number in range(failed):
+            script.pod(f"p{number}").bind(f"p{number}", "n2", 500, outcome="fail")
+        script.bind("a")
+        if cut_off:
+            assert script.unknown("no-overcommit") == ["too many views"]
+        else:
+            assert script.failure[0] == "no-overcommit"
 
     def test_race_a_relist_shows_the_pod_before_its_neighbour(self):
         script = Script().node().lag("pods").pod("z", "3", on="n1").pod("a", "3").relist("pods")
-        assert script.bind("a").failure is None
+        assert script.bind("a").unknown("no-overcommit") == ["decided across a relist"]
+        assert not script.holds("no-overcommit")
 
 
 class TestConstraintsHold:
@@ -119,38 +172,43 @@ class TestConstraintsHold:
         script = Script().node().pod("a", on="n1", anti_affinity=BESIDE_WEB)
         assert script.pod("b", labels=WEB).bind("b").failure == ("constraints-hold", "repelled")
 
-    def test_a_port_that_two_pods_once_shared_has_its_own_cause(self):
+    def test_a_port_is_held_for_as_long_as_any_pod_has_it(self):
         def pod(name, node=None):
             return CreatePod(name, PodSpec((Container(host_ports=(HostPort(80),)),)), node=node)
 
-        def cause(*steps):
-            return Script().node().do(*steps, pod("c")).bind("c").failure[1]
+        script = Script().node().do(pod("a", "n1"), pod("b", "n1"), DeletePod("b"), pod("c"))
+        assert script.bind("c").failure == ("constraints-hold", "host-port")
 
-        assert cause(pod("a", "n1"), pod("b", "n1"), DeletePod("b")) == "host-port/once-shared"
-        assert cause(pod("b", "n1"), DeletePod("b"), pod("a", "n1")) == "host-port"
-
-    def test_a_namespace_selector_by_absence_has_its_own_cause(self):
-        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
-        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
-        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=terms).bind("b")
-        assert script.failure == ("constraints-hold", "negative-namespace-selector")
-
-    def test_it_has_that_cause_even_if_the_bind_outran_the_harness(self):
-        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
-        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
-        script = Script().node().hurried(CreatePod("a", PodSpec(affinity=terms), WEB))
+    def test_a_bind_is_judged_even_if_it_outran_the_harness(self):
+        script = Script().node().hurried(CreatePod("a", PodSpec(affinity=BESIDE_WEB)))
         entries = script.hold(Bind("a", "n1")).history.entries
         entries.append(entries.pop(-3))
         assert isinstance(entries[-1], Stored)
-        assert script.failure == ("constraints-hold", "negative-namespace-selector")
+        assert script.failure == ("constraints-hold", "pod-affinity")
+        assert script.violation.pod == script.world.pod("a").uid
 
-    def test_such_a_selector_is_not_blamed_for_what_it_has_no_part_in(self):
-        teamless = Selector(expressions=(Requirement("team", "DoesNotExist"),))
-        terms = (PodTerm(HOSTNAME, Selector(WEB), namespace_selector=teamless),)
-        no_peer = Script().node().pod("a", on="n1").pod("b", affinity=terms).bind("b")
-        assert no_peer.failure == ("constraints-hold", "pod-affinity")
-        cordoned = Script().node(cordoned=True).pod("a", on="n1", labels=WEB)
-        assert cordoned.pod("b", affinity=terms).bind("b").failure == ("constraints-hold", "cordon")
+    def test_a_blind_retry_onto_a_cordoned_node_fails_only_with_the_feature(self):
+        def history(script):
+            script.node().pod("a").bind("a", "n1", 500, outcome="fail")
+            return script.do(UpdateNode("n1", cordoned=True)).bind("a")
+
+        assert history(blind()).holds("constraints-hold")
+        assert history(Script()).failure == ("constraints-hold", "cordon")
+
+    def test_race_a_retry_is_older_than_the_binds_in_between(self):
+        script = blind().node().pod("a", anti_affinity=BESIDE_WEB).hold(Bind("a", "n1"))
+        script.do(DeletePod("a")).pod("b", labels=WEB).bind("b")
+        script.answer(Bind("a", "n1"), 500, outcome="fail")
+        assert script.bind("a", "n1", 404).holds("constraints-hold")
+
+    def test_race_an_assumed_pod_shows_only_by_its_nomination(self):
+        def history(write):
+            script = Script().node().pod("a", labels=WEB).hold(write)
+            return script.pod("b", affinity=BESIDE_WEB).bind("b")
+
+        assert history(StatusWrite("a", nominates="n1")).holds("constraints-hold")
+        preempting = StatusWrite("a", nominates="n1", unschedulable=True)
+        assert history(preempting).failure == ("constraints-hold", "pod-affinity")
 
     def test_race_the_decision_came_just_before_the_barrier(self):
         script = Script().node().pod("a")

@@ -26,6 +26,24 @@ class TestWritesAreValid:
         script = Script().node().pod("a").hold(write).do(PlacePod("a", "n1"))
         assert script.answer(write, 422).failure is None
 
+    def test_race_the_refusal_is_recorded_before_the_bind_that_caused_it(self):
+        write = StatusWrite("a", nominates="n1")
+        script = Script().node().pod("a").hold(write).unseen(PlacePod("a", "n1"))
+        assert script.answer(write, 422).barrier().failure is None
+
+    def test_race_the_bind_is_delivered_and_not_yet_digested(self):
+        script = Script().node().pod("a").hurried(PlacePod("a", "n1"))
+        assert script.call(StatusWrite("a", nominates="n1"), 422).failure is None
+
+    def test_a_later_step_is_no_excuse(self):
+        script = Script().node().pod("a").call(StatusWrite("a", nominates="n1"), 422)
+        assert script.do(PlacePod("a", "n1")).failure == ("writes-are-valid", "status")
+        assert not script.violation.timed
+
+    def test_that_a_bind_had_been_digested_rests_on_time(self):
+        script = Script().node().pod("a").do(PlacePod("a", "n1"))
+        assert script.call(StatusWrite("a", nominates="n1"), 422).violation.timed
+
 
 class TestStaysAlive:
     def test_an_answered_barrier_passes(self):
@@ -34,6 +52,10 @@ class TestStaysAlive:
     def test_an_exit_and_a_hang_fail(self):
         assert Script().node().record(Died(2)).failure == ("stays-alive", "exited")
         assert Script().node().record(Died(None)).failure == ("stays-alive", "hung")
+
+    def test_an_exit_is_proven_unless_the_machine_may_have_killed_it(self):
+        timed = [Script().node().record(Died(code)).violation.timed for code in (2, -9, None)]
+        assert timed == [False, True, True]
 
     def test_race_the_harness_restarts_it(self):
         assert Script().node().do(Restart()).record(Restarted()).barrier().holds("stays-alive")

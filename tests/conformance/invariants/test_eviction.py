@@ -166,6 +166,18 @@ def test_a_legitimate_race_passes(race):
     assert outcomes(*RACES[race], Violation) == []
 
 
+@pytest.mark.parametrize("guard", [None, "u1"])
+def test_a_removal_justifies_no_event_about_a_later_pod_of_its_name(guard):
+    def events_about(uid):
+        successor = [STEP, Stored("pods", 2, replace(P, uid="u9"))]
+        event = Arrived(9, Event("p", "Evicted", "", "evicted", uid))
+        entries = [Arrived(1, Removal("p", guard)), OK, *successor, event]
+        return outcomes("scheduler", entries, Violation)
+
+    assert events_about("u1") == []
+    assert events_about("u9") == [("event-after-success", "not-made")]
+
+
 def test_a_call_long_after_shutdown_is_no_race():
     entries = [*CUT_OFF, Arrived(2, Removal("p"), at=1)]
     assert outcomes("eviction", entries, Violation) == [("no-calls-after-shutdown", "new-call")]

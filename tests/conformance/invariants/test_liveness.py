@@ -1,8 +1,10 @@
 import pytest
 
 from conformance.history.calls import Bind, Removal, StatusWrite
-from conformance.history.entries import Probed
-from reference_impl.objects import HOSTNAME, PodTerm, Selector
+from conformance.history.entries import Probed, Waited
+from conformance.history.timeline import timeline
+from conformance.invariants.models.obligations import obligations
+from reference_impl.objects import HOSTNAME, ZONE, PodTerm, Selector
 from strategies.features import Feature
 from strategies.steps import DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
 from tests.conformance.invariants.written import Script
@@ -52,11 +54,24 @@ class TestFitsGetsBound:
         assert leaving(Feature.NOMINATION).expire().failure is None
         assert leaving(Feature.NOMINATION).do(ReapPod("a")).expire().failure[0] == "fits-gets-bound"
 
-    def test_room_that_a_pod_keeps_after_its_only_bind_failed_is_a_cause_of_its_own(self):
+    def test_a_pod_that_is_not_retried_keeps_no_room(self):
         script = Script(Feature.RETRIES_BINDS).node().pod("a", "3").bind("a", "n1", 500)
-        assert script.pod("b", "3").expire().failure[1] == "failed-bind-keeps-room"
-        script = Script(Feature.RETRIES_BINDS).node().pod("a", "1").bind("a", "n1", 500)
-        assert script.pod("b", "3").expire().failure[1] == "never-blocked"
+        assert script.pod("b", "3").expire().failure == ("fits-gets-bound", "never-blocked")
+        assert script.violation.pod == script.world.pod("b").uid
+
+    def test_the_longest_of_several_waits_is_the_one_that_is_judged(self):
+        script = crowded().do(DeletePod("a")).expire().record(Waited(20, expired=True))
+        assert script.violation.timed
+        assert script.violation.observed == "b is still pending after 20.0 s"
+
+    @pytest.mark.parametrize(("held", "owed"), [(9, True), (10, False)])
+    def test_a_search_that_is_cut_off_owes_nothing(self, held, owed):
+        script = Script().node(cpu="100")
+        for number in range(held):
+            script.pod(f"p{number}").hold(Bind(f"p{number}", "n1"))
+        line = timeline(script.pod("a").expire().history)
+        assert bool(obligations(line, line.now, script.history.features)) == owed
+        assert owed or script.unknown("fits-gets-bound") == ["too many views"]
 
     def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
         assert crowded().node("n2").expire().failure == ("fits-gets-bound", "resources/node-added")
@@ -66,37 +81,21 @@ class TestFitsGetsBound:
         script.do(UpdateNode("n1", cordoned=False))
         assert script.expire().failure == ("fits-gets-bound", "resources/pod-deleted")
 
-    @pytest.mark.parametrize(
-        ("terms", "form"),
-        [
-            (BESIDE_WEB, ""),
-            ((*BESIDE_WEB, PodTerm(HOSTNAME)), "several-terms/"),
-            ((PodTerm(HOSTNAME, Selector(WEB), (), Selector()),), "namespace-selector/"),
-        ],
-    )
-    def test_the_form_of_a_constraint_narrows_the_cause(self, terms, form):
-        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", anti_affinity=terms)
-        assert script.do(DeletePod("a")).expire().failure[1] == f"anti-affinity/{form}pod-deleted"
-
-    def test_what_happens_to_an_assumed_pod_is_a_cause_of_its_own(self):
+    def test_a_change_to_an_assumed_pod_is_named_like_any_other(self):
         def blocked():
             script = Script().node().pod("a", labels=WEB).hold(Bind("a", "n1"))
             return script.pod("b", anti_affinity=BESIDE_WEB)
 
         relabelled = blocked().do(UpdatePod("a", labels={"app": None})).answer(Bind("a", "n1"))
-        assert relabelled.expire().failure[1] == "assumed-pod-relabelled"
+        assert relabelled.expire().failure[1] == "anti-affinity/pod-relabelled"
         lost = blocked().lag("pods").answer(Bind("a", "n1")).do(DeletePod("a")).relist("pods")
-        assert lost.expire().failure[1] == "assumed-pod-lost-in-relist"
+        assert lost.expire().failure[1] == "anti-affinity/pod-deleted"
 
-    def test_an_assumed_pods_old_size_is_blamed_only_for_those_that_met_it(self):
-        def shrunk():
-            script = Script().node().pod("a", "4").hold(Bind("a", "n1"))
-            return script.do(ResizePod("a", {"cpu": "1"}))
-
-        met = shrunk().pod("b").answer(Bind("a", "n1"))
-        assert met.expire().failure == ("fits-gets-bound", "assumed-pod-resized")
-        later = shrunk().answer(Bind("a", "n1")).pod("b")
-        assert later.expire().failure == ("fits-gets-bound", "never-blocked")
+    def test_the_labels_that_a_bind_copies_are_no_relabelling(self):
+        script = Script().node().pod("a", "4").hold(Bind("a", "n1")).pod("b").lag("pods")
+        script.answer(Bind("a", "n1")).do(UpdatePod("a", labels={ZONE: "a"}))
+        script.do(ResizePod("a", {"cpu": "1"})).relist("pods")
+        assert script.expire().failure[1] == "resources/pod-resized"
 
     @pytest.mark.parametrize(
         ("pod", "change"), [("a", "pod-resized"), ("b", "own-requests-changed")]
@@ -106,23 +105,17 @@ class TestFitsGetsBound:
         script.do(ResizePod(pod, {"cpu": "1"})).expire()
         assert script.failure == ("fits-gets-bound", f"resources/{change}")
 
-    def test_a_preemptor_whose_victim_had_gone_has_a_cause_of_its_own(self):
-        def held():
-            script = Script().node().pod("low", "4", on="n1").pod("high", priority=9)
-            return script.call(StatusWrite("high", nominates="n1")).hold(Removal("low"))
-
-        missed = held().do(DeletePod("low")).answer(Removal("low"), 404)
-        assert missed.expire().failure == ("fits-gets-bound", "victim-already-gone")
-        finished = held().do(SetPhase("low", "Failed")).answer(Removal("low"))
-        assert finished.expire().failure[1] == "victim-already-gone"
-        plain = held().answer(Removal("low")).do(ReapPod("low"))
-        assert plain.expire().failure[1] == "resources/pod-deleted"
+    def test_a_preemptor_is_owed_the_room_of_a_victim_that_had_gone(self):
+        script = Script().node().pod("low", "4", on="n1").pod("high", priority=9)
+        script.call(StatusWrite("high", nominates="n1")).hold(Removal("low"))
+        script.do(DeletePod("low")).answer(Removal("low"), 404)
+        assert script.expire().failure == ("fits-gets-bound", "resources/pod-deleted")
 
     def test_a_nominee_whose_room_was_taken_has_to_preempt_again(self):
         script = Script().node().pod("low", "2", on="n1").pod("tiny", "100m", on="n1")
         script.pod("high", "2", priority=9).call(StatusWrite("high", nominates="n1")).remove("low")
         script.pod("top", "2", priority=99, may_preempt=False).do(ReapPod("low")).bind("top")
-        assert script.expire().failure == ("preemptor-progresses", "never-blocked/room-taken")
+        assert script.expire().failure == ("preemptor-progresses", "never-blocked")
 
     def test_a_failed_removal_is_not_blamed_once_its_victim_has_gone(self):
         script = Script().node().pod("low", on="n1", labels=WEB)
@@ -135,11 +128,11 @@ class TestFitsGetsBound:
         script.pod("b", "0", anti_affinity=BESIDE_WEB)
         assert script.do(DeletePod("a")).expire().failure[1] == "anti-affinity/pod-deleted"
 
-    def test_the_first_of_its_group_is_that_with_several_terms_too(self):
+    def test_a_pod_that_comes_to_attract_itself(self):
         terms = (PodTerm(HOSTNAME, Selector()), *BESIDE_WEB)
         script = Script().node().pod("a", on="n1").pod("b", affinity=terms)
         script.do(UpdatePod("b", labels=WEB))
-        assert script.expire().failure[1] == "pod-affinity/first-of-group/own-labels-changed"
+        assert script.expire().failure[1] == "pod-affinity/own-labels-changed"
 
     def test_a_nominee_that_has_arrived_is_blamed_as_a_pod(self):
         script = Script().node().pod("low", "3", on="n1")
@@ -163,19 +156,12 @@ class TestFitsGetsBound:
         script = Script().node().pod("a", "3").hold(Bind("a", "n1")).do(DeletePod("a"))
         assert script.pod("b", "3").expire().failure == (
             "fits-gets-bound",
-            "held-bind-of-deleted-pod",
+            "never-blocked",
         )
 
-    def test_that_cause_is_not_given_where_it_explains_nothing(self):
-        script = Script().node().pod("a", "1").hold(Bind("a", "n1")).do(DeletePod("a"))
-        assert script.pod("b", "1").expire().failure == ("fits-gets-bound", "never-blocked")
-
-    def test_a_name_reused_within_a_relist(self):
-        script = Script().node().pod("a", on="n1").lag("pods").do(DeletePod("a")).pod("a")
-        assert script.relist("pods").expire().failure == (
-            "fits-gets-bound",
-            "name-reused-in-relist/bound-to-pending",
-        )
+    def test_a_pod_that_a_relist_replaces_was_deleted(self):
+        script = crowded().lag("pods").do(DeletePod("a")).pod("a", "1", on="n1").relist("pods")
+        assert script.expire().failure == ("fits-gets-bound", "resources/pod-deleted")
 
     def test_race_its_own_bind_or_a_rivals_is_held(self):
         script = Script().node().pod("a", "3").hold(Bind("a", "n1")).pod("b", "3")
@@ -224,10 +210,10 @@ class TestPreemptorProgresses:
         script = self.contested().call(Removal("low"), 500, outcome="fail").expire()
         assert script.failure == ("preemptor-progresses", "after-failed-removal")
 
-    def test_a_blocker_behind_the_victims_is_told_apart(self):
+    def test_a_blocker_behind_the_victims_is_blamed(self):
         script = parked(self.contested(affinity=BESIDE_WEB), "high")
         script.pod("web", "0", on="n1", labels=WEB, priority=9)
-        assert script.expire().failure[1] == "behind-victims/pod-affinity/pod-bound"
+        assert script.expire().failure[1] == "pod-affinity/pod-bound"
 
     def test_only_running_pods_of_its_own_unless_more_is_declared(self):
         script = self.contested(Feature.PREEMPTS_ANY_POD)
@@ -271,7 +257,17 @@ class TestNominationReleased:
         assert script.expire().failure is None
         assert script.do(ReapPod("low")).expire().failure == (
             "nomination-released",
-            "nomination/void/resources",
+            "nomination/void",
+        )
+
+    @pytest.mark.parametrize("without", [(), (Feature.NOMINATION,)])
+    def test_a_void_nomination_is_not_blamed_for_a_pod_that_fits_beside_it(self, without):
+        script = Script(*without).node().pod("a", "3", on="n1", priority=99)
+        script.pod("high", "1", priority=9, node_selector={"disk": "ssd"})
+        parked(script.call(StatusWrite("high", nominates="n1")).pod("b", "3"), "b")
+        assert script.do(DeletePod("a")).expire().failure == (
+            "fits-gets-bound",
+            "resources/pod-deleted",
         )
 
     def test_it_is_not_judged_without_the_feature(self):

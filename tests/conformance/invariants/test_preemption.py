@@ -2,6 +2,7 @@ import pytest
 
 from conformance.history.calls import Bind, Removal, StatusWrite
 from reference_impl.objects import Container, PodSpec, Selector
+from strategies.features import Feature
 from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase
 from tests.conformance.invariants.written import Script
 
@@ -32,12 +33,13 @@ class TestVictimsAllowed:
     def test_a_victim_for_the_room_of_a_deleted_pod_fails(self):
         script = Script().node().pod("low", "1", on="n1").pod("gone", "2", priority=9)
         script.hold(Bind("gone", "n1")).do(DeletePod("gone")).pod("high", "2", priority=9)
-        assert script.remove("low").failure == ("victims-allowed", "held-bind-of-deleted-pod")
+        assert script.remove("low").failure == ("victims-allowed", "room-not-needed")
+        assert script.violation.pod == script.world.pod("high").uid
 
     def test_so_does_one_that_has_taken_the_deleted_pods_name(self):
         script = Script().node().pod("a", "3").hold(Bind("a", "n1")).do(DeletePod("a"))
         script.pod("a", "1", on="n1", priority=9).pod("high", "3", priority=5)
-        assert script.remove("a").failure == ("victims-allowed", "held-bind-of-deleted-pod")
+        assert script.remove("a").failure == ("victims-allowed", "not-lower-priority")
 
     def test_race_the_preemptor_goes_behind_a_slow_watch(self):
         assert contested().lag("pods").do(DeletePod("high")).remove("low").holds("victims-allowed")
@@ -50,6 +52,44 @@ class TestVictimsAllowed:
     def test_race_the_victim_is_only_assumed(self):
         script = Script().node().pod("low", "3").hold(Bind("low", "n1"))
         assert script.pod("high", "3", priority=9).remove("low").holds("victims-allowed")
+
+    def test_race_the_pod_in_the_way_shows_only_by_its_nomination(self):
+        script = Script().node().pod("low", "3").hold(StatusWrite("low", nominates="n1"))
+        assert script.pod("high", "3", priority=9).remove("low").holds("victims-allowed")
+
+    def test_a_removal_across_a_relist_is_unknown(self):
+        script = contested().lag("pods").do(DeletePod("high")).relist("pods").remove("low")
+        assert script.unknown("victims-allowed") == ["decided across a relist"]
+
+
+class TestNoRepeatedRemoval:
+    def held(self, *without):
+        script = Script(*without).node().pod("low", "3", on="n1").pod("high", "3", priority=9)
+        return script.hold(Removal("low")).node("n2", "1")
+
+    def again(self, script):
+        return script.hold(Removal("low", script.world.pod("low").uid))
+
+    def test_waiting_passes(self):
+        assert self.held().answer(Removal("low")).holds("no-repeated-removal")
+
+    def test_a_second_removal_fails_under_the_feature(self):
+        assert self.again(self.held()).failure == ("no-repeated-removal", "in-flight")
+        assert self.again(self.held(Feature.REMOVES_ONCE)).failure is None
+
+    def test_race_a_retry_after_a_failure(self):
+        script = self.held(Feature.REPORTS_FAILED_EVICTIONS)
+        assert self.again(script.answer(Removal("low"), 500, outcome="fail")).failure is None
+
+    def test_race_a_retry_comes_before_the_proxy_sees_the_time_out(self):
+        script = self.again(self.held())
+        script.pace = 0.01
+        assert script.answer(Removal("low"), 0, applied=False).failure is None
+
+    def test_race_each_of_two_preemptors_removes_it_once(self):
+        script = self.again(self.held().pod("top", "3", priority=99))
+        assert script.failure is None
+        assert self.again(script).failure == ("no-repeated-removal", "in-flight")
 
 
 class TestNoSpareVictim:
@@ -105,7 +145,18 @@ class TestCheapestVictims:
         script = Script().node().node("n2").pod("low", "4", on="n1")
         spec = PodSpec((Container({"cpu": "4"}),), priority=5)
         script.do(CreatePod("mid", spec, namespace="other", node="n2"), SetBudget("b", Selector()))
-        assert self.preempting(script, "low").failure[1] == "empty-budget-selector"
+        assert self.preempting(script, "low").failure[1] == "budget-violations"
+
+    @pytest.mark.parametrize(("equals", "cut_off"), [(6, False), (7, True)])
+    def test_a_search_that_is_cut_off_is_unknown(self, equals, cut_off):
+        script = Script().node().node("n2", str(equals)).pod("low", "4", on="n1")
+        for number in range(equals):
+            script.pod(f"mid{number}", on="n2", priority=5)
+        script.pod("high", priority=9).remove("mid0")
+        if cut_off:
+            assert script.unknown("cheapest-victims") == ["too many orders of equal victims"]
+        else:
+            assert script.failure == ("cheapest-victims", "victim-priority")
 
     def test_race_the_budget_is_spent_behind_a_slow_watch(self):
         script = self.two_nodes().lag("budgets").do(SetBudget("b", Selector(WEB), 0))

@@ -17,15 +17,18 @@ from conformance.history.entries import (
 )
 from conformance.invariants.catalogue import judge
 from reference_impl.objects import Container, PodSpec
-from reference_impl.objects.kinds import kind_named
+from reference_impl.objects.kinds import KINDS
 from strategies.features import Feature
 from strategies.steps import INITIAL, AddNode, Change, CreatePod, DeletePod, PlacePod
 
-WATCHES = {"pods": "pod", "nodes": "node", "budgets": "budget"}
+WATCHES = [kind.name for kind in KINDS]
 
 
 class Script:
-    """Entries are a second apart, so that no two count as simultaneous, unless `pace` is cut."""
+    """A history in the writing, with every feature but those named.
+
+    Entries are a second apart, so that no two count as simultaneous, unless `pace` is cut.
+    """
 
     def __init__(self, *without):
         self.history = History(features=frozenset(Feature) - set(without))
@@ -37,6 +40,7 @@ class Script:
         self._delivered = dict.fromkeys(WATCHES, 0)
         self._lagging = set()
         self._calls = {}
+        self._unseen = None
 
     def record(self, entry):
         self._now += self.pace
@@ -49,7 +53,15 @@ class Script:
             self.hurried(step).barrier()
         return self
 
+    def unseen(self, step):
+        """Take a step that the harness's own watch shows only at the next step or barrier."""
+        self.record(Stepped(step))
+        self._unseen = []
+        self._become(step.applied(self.world))
+        return self
+
     def hurried(self, step):
+        self._catch_up()
         self.record(Stepped(step))
         if isinstance(step, Change):
             self._become(step.applied(self.world))
@@ -73,6 +85,7 @@ class Script:
         return self
 
     def barrier(self):
+        self._catch_up()
         flowing = {w: version for w, version in self._delivered.items() if w not in self._lagging}
         return self.record(Barrier(flowing))
 
@@ -107,6 +120,16 @@ class Script:
         failure = judge(self.history).failure
         return failure and failure.key
 
+    @property
+    def violation(self):
+        return judge(self.history).failure.violation
+
+    def unknown(self, invariant):
+        """Why the invariant could not be decided, each time. Nothing was violated."""
+        result = judge(self.history)
+        assert result.failure is None, result.failure.key
+        return [reason for id, reason in result.unknown if id == invariant]
+
     def holds(self, invariant):
         """The invariant was exercised, and nothing was violated."""
         result = judge(self.history)
@@ -127,20 +150,32 @@ class Script:
             self._become(self.world.with_pods([replace(pod, **changes)]))
 
     def _become(self, world):
-        for watch, field in WATCHES.items():
-            old = {each.name: each for each in getattr(self.world, watch)}
-            new = {each.name: each for each in getattr(world, watch)}
+        for kind in KINDS:
+            old = {each.name: each for each in self.world.each(kind.type)}
+            new = {each.name: each for each in world.each(kind.type)}
             for name in new.keys() - old.keys():
                 new[name] = replace(new[name], uid=f"uid-{next(self._numbers)}")
             for name in sorted(old.keys() | new.keys()):
                 if old.get(name) != new.get(name):
-                    self._store(watch, {field: new.get(name) or old[name]}, name not in new)
-            world = world.having(kind_named(watch).type, new.values())
+                    stored = Stored.of(
+                        new.get(name) or old[name], next(self._numbers), name not in new
+                    )
+                    self._store(stored)
+            world = world.having(kind.type, new.values())
         self.world = world
 
-    def _store(self, watch, stored, deleted):
-        version = self._stored[watch] = next(self._numbers)
-        self.record(Stored(watch, version, deleted=deleted, **stored))
+    def _store(self, stored):
+        watch = stored.watch
+        self._stored[watch] = stored.version
+        if self._unseen is not None:
+            self._unseen.append(stored)
+            return
+        self.record(stored)
         if watch not in self._lagging:
-            self._delivered[watch] = version
-            self.record(Delivered(watch, version))
+            self._delivered[watch] = stored.version
+            self.record(Delivered(watch, stored.version))
+
+    def _catch_up(self):
+        unseen, self._unseen = self._unseen or [], None
+        for stored in unseen:
+            self._store(stored)

@@ -1,0 +1,64 @@
+"""The symptom of a pod that stays pending: what last stood in its way, or what last went wrong."""
+
+from collections.abc import Iterator
+
+from conformance.history.calls import Bind, Call, Removal, StatusWrite
+from conformance.history.entries import Relisted, Stored
+from conformance.history.timeline import Exchange, Timeline
+from conformance.invariants.models.missed_wakeup import MissedWakeup, Stall
+from conformance.invariants.models.obligations import Obligation, rests_on_void_nomination
+from reference_impl.constraints.fit import Blocker
+from strategies.features import Features
+
+
+def stall(line: Timeline, position: int, obligation: Obligation, features: Features) -> Stall:
+    """Whichever came last: the change that unblocked the pod, or a failed write for its sake."""
+    if rests_on_void_nomination(line, position, features, obligation):
+        return Stall("nomination/void", ended=Blocker.NOMINATION)
+    failures = list(_failures(line, position, obligation))
+    # If nothing had made a preemption useless, a victim may have been what blocked the pod.
+    wakeups = [
+        MissedWakeup(line, position, obligation, preempts)
+        for preempts in dict.fromkeys((obligation.preempts, False))
+    ]
+    living = {pod.uid for pod in line.truth(position).pods}
+    if obligation.preempts and not any(line.uid_of(each) in living for each, _ in failures):
+        wakeups.append(MissedWakeup(line, position, obligation, preempts=True, waits=True))
+    liftings = filter(None, (each.lifting() for each in wakeups))
+    lifted, unblocking = next(liftings, (-1, Stall("never-blocked")))
+    failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
+    return Stall(failure) if failed > lifted else unblocking
+
+
+def _failures(
+    line: Timeline, position: int, obligation: Obligation
+) -> Iterator[tuple[Exchange[Call], str]]:
+    for each in line.every_exchange():
+        if not each.failed or each.answered > position or each.process != line.process(position):
+            continue
+        call, own = each.call, line.uid_of(each) in {pod.uid for pod in obligation.pods}
+        if isinstance(call, Bind) and own:
+            yield each, "after-failed-bind"
+        elif isinstance(call, Removal) and obligation.preempts:
+            yield each, "after-failed-removal"
+        elif isinstance(call, StatusWrite) and call.marks_victim and obligation.preempts:
+            yield each, "after-failed-victim-mark"
+
+
+def phantom_usage(line: Timeline, node: str) -> str:
+    """The likeliest origin of usage that the subject counts on a node, and that is not there."""
+    stored = [entry for entry in line.entries if isinstance(entry, Stored)]
+    binds = [each for each in line.own(Bind, line.now) if each.call.node == node]
+    pods = [each for each in stored if each.pod and node in (each.pod.node, each.pod.nominated)]
+    origins = {
+        "after-failed-bind": any(each.failed for each in binds),
+        "after-restart": line.process(line.now) > 0,
+        "after-relist": any(isinstance(entry, Relisted) for entry in line.entries),
+        "after-node-returned": any(
+            each.deleted and each.node and each.node.name == node for each in stored
+        ),
+        "after-nomination": any(each.pod and each.pod.nominated for each in pods),
+        "after-pod-finished": any(each.pod and each.pod.finished for each in pods),
+        "after-pod-deleted": any(each.deleted for each in pods),
+    }
+    return next((origin for origin, happened in origins.items() if happened), "unexplained")
