@@ -18,8 +18,8 @@ from reference_impl.constraints.requests import Amounts, usage
 from reference_impl.objects import Node, Pod, Uid, World
 
 
-class Cache:
-    """`scheduler` is the name that tells this scheduler's pods from foreign ones."""
+class SchedulerCache:
+    """The nodes, and the pods charged to them. `scheduler` tells its own pods from foreign ones."""
 
     def __init__(self, scheduler: str = "") -> None:
         self.scheduler = scheduler

@@ -18,7 +18,7 @@ from reference_impl.objects import Pod, Uid
 
 @dataclass(frozen=True)
 class Limits:
-    """None is no limit."""
+    """How many pods may be evicted. None is no limit."""
 
     per_node: int | None = None
     per_namespace: int | None = None
@@ -35,7 +35,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Start:
-    """Make the call in the background, and pass its result to `Evictor.answered`.
+    """Make the call in the background, and pass its result to `BackgroundEvictor.answered`.
 
     `uid` is the call's precondition.
     """
@@ -64,8 +64,8 @@ Effect = Start | Cancel | Announce
 UNLIMITED = Limits()
 
 
-class Evictor:
-    """`evicted` lists the acknowledged evictions: every counter is a count over it."""
+class BackgroundEvictor:
+    """Keeps track of evictions. Every counter is a count over `evicted`, the acknowledged ones."""
 
     def __init__(self, limits: Limits = UNLIMITED) -> None:
         self.limits = limits

@@ -10,7 +10,7 @@ from reference_impl.objects import Node, Pod, World
 
 @dataclass(frozen=True, order=True)
 class Cost:
-    """Lower is cheaper; the fields compare in this order."""
+    """What a set of victims costs. Lower is cheaper, and the fields compare in this order."""
 
     budget_violations: int
     highest_priority: int
@@ -18,12 +18,16 @@ class Cost:
 
 @dataclass(frozen=True)
 class Choice:
+    """The victims on one node that make room for a pod."""
+
     node: str
     victims: tuple[Pod, ...]
     cost: Cost
 
 
 class Preemption:
+    """The rules of preemption, one method each, so that a flaw can override one."""
+
     def __init__(self, fit: Fit = FIT) -> None:
         self.fit = fit
 
@@ -81,7 +85,12 @@ class Preemption:
         left = [budget.allowed for budget in world.budgets]
         protected = []
         for pod in order:
-            covering = [index for index, each in enumerate(world.budgets) if each.covers(pod)]
+            covering = [
+                index
+                for index, each in enumerate(world.budgets)
+                # The budget's allowance has already been lowered for a disrupted pod.
+                if each.covers(pod) and pod.name not in each.disrupted
+            ]
             for index in covering:
                 left[index] -= 1
             if any(left[index] < 0 for index in covering):

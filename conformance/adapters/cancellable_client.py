@@ -8,7 +8,7 @@ from threading import Lock
 
 from reference_impl.scheduler.client import Client
 from reference_impl.scheduler.kubeconfig import connect
-from reference_impl.scheduler.writes import Request
+from reference_impl.scheduler.writes import ApiRequest
 
 
 @cache
@@ -18,13 +18,15 @@ def _client(kubeconfig: str) -> Client:
 
 
 class CancellableClient:
+    """Makes one API call at a time, until someone hangs up."""
+
     def __init__(self, kubeconfig: str) -> None:
         self._client = _client(kubeconfig)
         self._lock = Lock()
         self._socket: socket.socket | None = None
         self._hung_up = False
 
-    def send(self, request: Request) -> str | None:
+    def send(self, request: ApiRequest) -> str | None:
         """Make the call, and return what went wrong, if anything."""
         try:
             reply = self._client.request(

@@ -35,7 +35,9 @@ class AdapterDied(SubjectError):
 
 
 @dataclass(frozen=True)
-class Reply:
+class AdapterReply:
+    """An adapter's answer to a call."""
+
     result: Any = None
     error: str | None = None
 
@@ -45,7 +47,7 @@ class Pending:
     """A call that has been sent. Its future is None if the adapter broke down first."""
 
     name: str
-    future: Future[Reply | None]
+    future: Future[AdapterReply | None]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Adapter:
             raise
 
     def send(
-        self, name: str, args: object, then: Callable[[Reply | None], None] | None = None
+        self, name: str, args: object, then: Callable[[AdapterReply | None], None] | None = None
     ) -> Pending:
         """Start a call. `then` runs when it ends, on any thread."""
         id, pending = next(self._ids), Pending(name, Future())
@@ -105,7 +107,7 @@ class Adapter:
             self._write(name, orjson.dumps({"id": id, "call": name, "args": args}) + b"\n")
         return pending
 
-    def wait(self, pending: Pending, timeout: float | None = None) -> Reply:
+    def wait(self, pending: Pending, timeout: float | None = None) -> AdapterReply:
         """The reply, which may be an error. If there is none, raise what became of the adapter."""
         try:
             reply = pending.future.result(self.timeout if timeout is None else timeout)
@@ -171,7 +173,7 @@ class Adapter:
     def _settle(self, line: bytes) -> bool:
         try:
             raw = orjson.loads(line)
-            reply = Reply(raw.get("result"), raw.get("error"))
+            reply = AdapterReply(raw.get("result"), raw.get("error"))
             # A request that is merely echoed has a known id too.
             if "call" in raw or not isinstance(reply.error, str | None):
                 return False

@@ -23,10 +23,12 @@ from reference_impl.objects import (
 
 
 class WriteFailed(Exception):
-    pass
+    """An API call of the reference's failed, or was never made."""
 
 
 class ReferenceCache:
+    """The reference's cache, behind the adapter contract."""
+
     def __init__(self, parts: Parts, setup: Setup) -> None:
         self._cache = parts.cache(setup.scheduler_name)
         handlers = parts.handlers(self._cache)
@@ -52,6 +54,8 @@ class ReferenceCache:
 
 
 class ReferencePreemptor:
+    """The reference's preemption, with real writes."""
+
     def __init__(self, parts: Parts, setup: Setup) -> None:
         self._preemption = parts.preemption(parts.fit())
         self._evictor = parts.evictor
@@ -80,7 +84,7 @@ class ReferencePreemptor:
 
 
 class ReferenceEvictor:
-    """The pure evictor decides under a lock, and its effects are carried out outside it."""
+    """The reference's evictor, which decides under a lock. Its effects happen outside the lock."""
 
     def __init__(self, parts: Parts, setup: Setup) -> None:
         limits = Limits(setup.max_per_node, setup.max_per_namespace, setup.max_total)
@@ -88,12 +92,12 @@ class ReferenceEvictor:
         self._writes = parts.writes()
         self._kubeconfig = setup.kubeconfig
         self._lock = Lock()
-        self._lines: dict[Uid, CancellableClient] = {}
+        self._clients: dict[Uid, CancellableClient] = {}
 
     def evict(self, raw: Json, reason: str) -> None:
         pod = decode_pod(raw)
         with self._lock:
-            self._lines[pod.uid] = CancellableClient(self._kubeconfig)
+            self._clients[pod.uid] = CancellableClient(self._kubeconfig)
             effects = self._evictor.evict(pod, reason)
         if not effects:
             raise WriteFailed("refused: a limit is reached, or the evictor has shut down")
@@ -119,14 +123,14 @@ class ReferenceEvictor:
         for effect in effects:
             pod = effect.pod
             if isinstance(effect, Cancel):
-                self._lines[pod.uid].hang_up()
+                self._clients[pod.uid].hang_up()
             elif isinstance(effect, Announce):
                 CancellableClient(self._kubeconfig).send(
                     self._writes.event(pod, effect.evicted, effect.message)
                 )
                 failure = failure if effect.evicted else effect.message
             else:
-                error = self._lines[pod.uid].send(self._writes.evict(pod, effect.uid))
+                error = self._clients[pod.uid].send(self._writes.evict(pod, effect.uid))
                 with self._lock:
                     following = self._evictor.answered(pod.uid, error)
                 self._perform(following)

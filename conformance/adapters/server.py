@@ -37,6 +37,8 @@ def serve(
 
 
 class Server:
+    """Dispatches the harness's requests to an adapter's components."""
+
     def __init__(self, replies: IO[bytes], **factories: Callable[[Setup], Any] | None) -> None:
         self._replies = replies
         self._writing = threading.Lock()

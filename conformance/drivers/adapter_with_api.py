@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import cast
 
-from conformance.adapters.client import Pending, Reply
+from conformance.adapters.client import AdapterReply, Pending
 from conformance.drivers.adapter import Action, AdapterDriver
 from conformance.history.calls import Removal, StatusWrite
 from conformance.history.entries import AnyEntry, Barrier
@@ -45,7 +45,7 @@ class AdapterWithApiDriver(AdapterDriver):
         lane, returned = self._lane, self._returned
         history, prefix = lane.history, lane.names.real("")
 
-        def ended(reply: Reply | None) -> None:
+        def ended(reply: AdapterReply | None) -> None:
             if reply and lane.history is history:
                 lane.record(entry(key, reply.error and reply.error.replace(prefix, "")))
             returned.add(key)

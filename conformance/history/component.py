@@ -40,6 +40,8 @@ class Informed(Entry):
 
 @dataclass(frozen=True)
 class Assumed(Entry):
+    """The cache is asked to assume a pod on a node."""
+
     uid: Uid
     node: str
     kind: Literal["assumed"] = "assumed"
@@ -55,7 +57,10 @@ class Acknowledged(Entry):
 
 @dataclass(frozen=True)
 class Forgot(Entry):
-    """`leftover` names a pod that no step forgot: it was still assumed when the steps were over."""
+    """The cache is asked to forget a pod.
+
+    `leftover` names a pod that no step forgot: it was still assumed when the steps were over.
+    """
 
     uid: Uid
     leftover: str | None = None
@@ -68,6 +73,8 @@ class Forgot(Entry):
 
 @dataclass(frozen=True)
 class Charges:
+    """The pods that a cache has on one node, and its total of their requests."""
+
     pods: tuple[Uid, ...] = ()
     requested: Mapping[str, int] = field(default_factory=dict)
 
@@ -103,7 +110,7 @@ class Asked(Entry):
 
 @dataclass(frozen=True)
 class Returned(Entry):
-    """An adapter's `preempt` or `shutdown`, is over."""
+    """An adapter's `preempt` or `shutdown` is over."""
 
     call: str
     error: str | None = None
@@ -126,7 +133,7 @@ class Limited(Entry):
 
 @dataclass(frozen=True)
 class EvictCalled(Entry):
-    """No other call for a pod of this name is under way."""
+    """An evictor is asked to evict a pod. No other call for a pod of this name is under way."""
 
     pod: Pod
     reason: str
@@ -135,6 +142,8 @@ class EvictCalled(Entry):
 
 @dataclass(frozen=True)
 class EvictReturned(Entry):
+    """An evictor's `evict` is over."""
+
     pod: str
     error: str | None = None
     kind: Literal["evict-returned"] = "evict-returned"
@@ -147,6 +156,8 @@ class EvictReturned(Entry):
 
 @dataclass(frozen=True)
 class ShutdownCalled(Entry):
+    """An evictor is asked to shut down."""
+
     kind: Literal["shutdown-called"] = "shutdown-called"
 
 

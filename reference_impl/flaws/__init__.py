@@ -1,22 +1,22 @@
-"""Real bugs of real schedulers, each as a small override of the reference."""
+"""Bugs of schedulers, nearly all of them real, each as a small override of the reference."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from reference_impl.flaws import caching, dying, evicting, fitting, preempting, queueing
+from reference_impl.flaws import caching, dying, evicting, fitting, preempting, queueing, rare
 from reference_impl.flaws.flaw import Flaw, Parts
 
 __all__ = ["FLAWS", "Flaw", "Parts", "UnknownFlawError", "parts"]
 
 FLAWS: Mapping[str, Flaw] = {
     flaw.name: flaw
-    for area in (caching, fitting, queueing, dying, preempting, evicting)
+    for area in (caching, fitting, queueing, dying, preempting, evicting, rare)
     for flaw in area.FLAWS
 }
 
 
 class UnknownFlawError(ValueError):
-    pass
+    """No flaw has this name."""
 
 
 def parts(flaw: str | None) -> Parts:

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from reference_impl.cache import Cache
+from reference_impl.cache import SchedulerCache
 from reference_impl.flaws.flaw import BLACK_BOX, BOTH, COMPONENT, Flaw, Parts
 from reference_impl.objects import Json, Pod, Uid
 from reference_impl.scheduler.handlers import Handlers
 
 
-class ForgetKeepsNode(Cache):
+class ForgetKeepsNode(SchedulerCache):
     def forget(self, uid: Uid) -> None:
         self._assumed.discard(uid)
 
 
-class UpdateResurrectsNode(Cache):
+class UpdateResurrectsNode(SchedulerCache):
     def __init__(self, scheduler: str = "") -> None:
         super().__init__(scheduler)
         self._assigned: dict[Uid, str] = {}
@@ -36,7 +36,7 @@ class MutatesInput(Handlers):
             new["spec"]["nodeName"] = cached.node
 
 
-class RecoveryCountsTwice(Cache):
+class RecoveryCountsTwice(SchedulerCache):
     def __init__(self, scheduler: str = "") -> None:
         super().__init__(scheduler)
         self._recovered: set[Uid] = set()
@@ -53,7 +53,7 @@ class RecoveryCountsTwice(Cache):
             self._charge(pod)
 
 
-class ResizeNotRecharged(Cache):
+class ResizeNotRecharged(SchedulerCache):
     def set_pod(self, pod: Pod) -> None:
         cached = self.pod(pod.uid)
         if cached and cached.charged and pod.node and not self.is_assumed(pod.uid):
@@ -61,37 +61,37 @@ class ResizeNotRecharged(Cache):
         super().set_pod(pod)
 
 
-class RecoversFinishedPods(Cache):
+class RecoversFinishedPods(SchedulerCache):
     def recover(self, pod: Pod) -> None:
         super().recover(replace(pod, phase="Running") if pod.finished else pod)
 
 
-class UpdateDropsAssumption(Cache):
+class UpdateDropsAssumption(SchedulerCache):
     def set_pod(self, pod: Pod) -> None:
         self._assumed.discard(pod.uid)
         super().set_pod(pod)
 
 
-class ForgetUnbinds(Cache):
+class ForgetUnbinds(SchedulerCache):
     def forget(self, uid: Uid) -> None:
         if uid in self._pods:
             self._assumed.add(uid)
         super().forget(uid)
 
 
-class NodeReturnsEmpty(Cache):
+class NodeReturnsEmpty(SchedulerCache):
     def remove_node(self, name: str) -> None:
         super().remove_node(name)
         self._charges.pop(name, None)
 
 
-class NodeRemovalConfirms(Cache):
+class NodeRemovalConfirms(SchedulerCache):
     def remove_node(self, name: str) -> None:
         super().remove_node(name)
         self._assumed -= {pod.uid for pod in self.pods_on(name)}
 
 
-class ReusedNameLeaks(Cache):
+class ReusedNameLeaks(SchedulerCache):
     def _namesakes(self, pod: Pod) -> list[Pod]:
         return []
 

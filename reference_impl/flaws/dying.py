@@ -2,13 +2,13 @@
 
 from threading import Event
 
-from reference_impl.cache import Cache
+from reference_impl.cache import SchedulerCache
 from reference_impl.constraints.requests import amounts
 from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import Pod
 
 
-class PanicsOnOvercommit(Cache):
+class PanicsOnOvercommit(SchedulerCache):
     def _charge(self, pod: Pod) -> None:
         super()._charge(pod)
         node = self._nodes.get(pod.node or "")
@@ -16,7 +16,7 @@ class PanicsOnOvercommit(Cache):
             raise ArithmeticError(f"the idle resources of {node.name} are negative")
 
 
-class DeadlocksOnNodeRemoval(Cache):
+class DeadlocksOnNodeRemoval(SchedulerCache):
     def remove_node(self, name: str) -> None:
         if any(self.is_assumed(pod.uid) for pod in self.pods_on(name)):
             Event().wait()

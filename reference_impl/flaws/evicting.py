@@ -2,13 +2,13 @@
 
 import re
 
-from reference_impl.eviction import Announce, Cancel, Effect, Evictor
+from reference_impl.eviction import Announce, BackgroundEvictor, Cancel, Effect
 from reference_impl.flaws.flaw import BOTH, COMPONENT, Flaw, Parts
 from reference_impl.objects import Json, Pod, Uid
-from reference_impl.scheduler.writes import Writes
+from reference_impl.scheduler.writes import ApiWrites
 
 
-class EventBeforeEviction(Evictor):
+class EventBeforeEviction(BackgroundEvictor):
     def evict(self, pod: Pod, reason: str) -> list[Effect]:
         effects = super().evict(pod, reason)
         return effects and [Announce(pod, True, reason), *effects]
@@ -18,24 +18,24 @@ class EventBeforeEviction(Evictor):
         return []
 
 
-class SilentEvictionFailure(Evictor):
+class SilentEvictionFailure(BackgroundEvictor):
     def _failed(self, pod: Pod, reason: str, error: str) -> list[Effect]:
         super()._failed(pod, reason, error)
         return []
 
 
-class EvictsAfterShutdown(Evictor):
+class EvictsAfterShutdown(BackgroundEvictor):
     def shutdown(self) -> list[Effect]:
         return []
 
 
-class StuckReleasing(Evictor):
+class StuckReleasing(BackgroundEvictor):
     def _abandon(self, pod: Pod) -> Effect:
         del self._calls[pod.uid]
         return Cancel(pod)
 
 
-class ReasonAsFormat(Evictor):
+class ReasonAsFormat(BackgroundEvictor):
     def _succeeded(self, pod: Pod, reason: str) -> list[Effect]:
         return super()._succeeded(pod, re.sub(r"%[-+# 0-9.]*(.?)", _go_verb, reason))
 
@@ -45,12 +45,12 @@ def _go_verb(directive: re.Match[str]) -> str:
     return {"%": "%", "": "%!(NOVERB)"}.get(directive[1], f"%!{directive[1]}(MISSING)")
 
 
-class LimitCheckRaces(Evictor):
+class LimitCheckRaces(BackgroundEvictor):
     def _taken(self) -> list[Pod]:
         return self.evicted
 
 
-class UnguardedRemoval(Writes):
+class UnguardedRemoval(ApiWrites):
     def delete_options(self, uid: Uid | None) -> Json:
         return super().delete_options(None)
 

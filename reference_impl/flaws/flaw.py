@@ -1,21 +1,22 @@
-"""What a flaw is: the reference with one part replaced."""
+"""What a flaw is: the reference with a part replaced."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from reference_impl.cache import Cache
+from reference_impl.cache import SchedulerCache
 from reference_impl.constraints.fit import Fit
-from reference_impl.eviction import Evictor
+from reference_impl.eviction import BackgroundEvictor
 from reference_impl.preemption import Preemption
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.handlers import Handlers
 from reference_impl.scheduler.view import View
-from reference_impl.scheduler.writes import Writes
+from reference_impl.scheduler.writes import ApiWrites
 
 Level = Literal["black-box", "component"]
 BLACK_BOX: tuple[Level, ...] = ("black-box",)
 COMPONENT: tuple[Level, ...] = ("component",)
 BOTH = COMPONENT + BLACK_BOX
+NO_ORIGIN = "no public bug"
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Parts:
     """The classes that make up a scheduler. The defaults are the reference."""
 
     fit: type[Fit] = Fit
-    cache: type[Cache] = Cache
+    cache: type[SchedulerCache] = SchedulerCache
     handlers: type[Handlers] = Handlers
     preemption: type[Preemption] = Preemption
-    evictor: type[Evictor] = Evictor
-    writes: type[Writes] = Writes
+    evictor: type[BackgroundEvictor] = BackgroundEvictor
+    writes: type[ApiWrites] = ApiWrites
     view: type[View] = View
     scheduler: type[Scheduler] = Scheduler
 
@@ -38,8 +39,9 @@ class Parts:
 
 @dataclass(frozen=True)
 class Flaw:
-    """`origin` is the public bug that it is modelled on: an issue, a pull request or a commit.
+    """A bug that can be switched on in the reference, to show that the suite finds it.
 
+    `origin` is the public bug that it is modelled on: an issue, a pull request or a commit.
     It can show at each of `levels`, and any of `invariants` may be the first to catch it.
     """
 

@@ -4,20 +4,22 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_impl.flaws.flaw import BLACK_BOX, BOTH, Flaw, Parts
-from reference_impl.objects import Json, Node, Pod, World
+from reference_impl.flaws.flaw import BLACK_BOX, BOTH, NO_ORIGIN, Flaw, Parts
+from reference_impl.objects import Json, Node, Pod, Uid, World
 from reference_impl.preemption import Cost, Preemption
 from reference_impl.scheduler.core import Scheduler
-from reference_impl.scheduler.writes import Writes
+from reference_impl.scheduler.outbox import Purpose
+from reference_impl.scheduler.store import Delta
+from reference_impl.scheduler.writes import ApiRequest, ApiWrites
 
 
-class PatchesVictimWithPreemptor(Writes):
+class PatchesVictimWithPreemptor(ApiWrites):
     def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
         copied = {field: json.loads(value) for field, value in preemptor.other_status.items()}
         return {**copied, "phase": preemptor.phase, **super().victim_status(victim, preemptor)}
 
 
-class MarkResetsPhase(Writes):
+class MarkResetsPhase(ApiWrites):
     def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
         return {"phase": preemptor.phase, **super().victim_status(victim, preemptor)}
 
@@ -25,6 +27,22 @@ class MarkResetsPhase(Writes):
 class PreemptsEquals(Preemption):
     def candidates(self, pod: Pod, node: Node, world: World) -> list[Pod]:
         return [other for other in world.pods_on(node.name) if other.priority <= pod.priority]
+
+
+class RemovesByCollection(ApiWrites):
+    def remove(self, pod: Pod, uid: Uid | None) -> ApiRequest:
+        request = super().remove(pod, uid)
+        pods = request.path.rpartition("/")[0]
+        return replace(request, path=f"{pods}?fieldSelector=metadata.name%3D{pod.name}")
+
+
+class RepeatsRemoval(Scheduler):
+    def pod_changed(self, change: Delta) -> None:
+        super().pod_changed(change)
+        if change.new is None:
+            calls = {c.uid: c for c in self.outbox.in_flight if c.purpose is Purpose.REMOVAL}
+            for uid in calls.keys() & self.evictor.releasing:
+                self.outbox.send(Purpose.REMOVAL, uid, calls[uid].request, calls[uid].then)
 
 
 class IgnoresPreemptionPolicy(Preemption):
@@ -91,6 +109,22 @@ FLAWS = (
         BOTH,
         ("victims-allowed",),
         Parts(preemption=PreemptsEquals),
+    ),
+    Flaw(
+        "preempts-equals-by-collection",
+        f"{NO_ORIGIN}: it is preempts-equals, through another call of the API",
+        "A pod of the preemptor's own priority may be a victim, and goes by deletecollection.",
+        BLACK_BOX,
+        ("victims-allowed",),
+        Parts(preemption=PreemptsEquals, writes=RemovesByCollection),
+    ),
+    Flaw(
+        "repeats-removal",
+        "kubernetes#134249",
+        "Whenever a pod is deleted, each removal that is in flight is sent again.",
+        BLACK_BOX,
+        ("no-repeated-removal",),
+        Parts(scheduler=RepeatsRemoval),
     ),
     Flaw(
         "ignores-preemption-policy",

@@ -5,7 +5,7 @@ from reference_impl.objects import Pod
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Call, Purpose
-from reference_impl.scheduler.store import Change
+from reference_impl.scheduler.store import Delta
 from reference_impl.scheduler.view import View
 
 
@@ -49,7 +49,7 @@ class RebindsForEver(Scheduler):
 
 
 class NodeDeletionWakesNobody(View):
-    def node_changed(self, change: Change) -> None:
+    def node_changed(self, change: Delta) -> None:
         awake = set(self.awake)
         super().node_changed(change)
         if change.new is None:

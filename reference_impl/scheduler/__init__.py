@@ -1,4 +1,4 @@
 """The runnable reference scheduler: `python -m reference_impl.scheduler --kubeconfig FILE`.
 
-`core`, `outbox` and `store` decide, and are pure. `informer` and `loop` have the threads and I/O.
+`core`, `outbox` and `store` decide, and are pure. `reflector` and `loop` have the threads and I/O.
 """

@@ -23,6 +23,8 @@ STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
 @dataclass(frozen=True)
 class Reply:
+    """The apiserver's answer to a request."""
+
     status: int
     body: Json
 
@@ -36,7 +38,7 @@ class Reply:
 
 
 class Client:
-    """Any failure to get an answer is raised as an OSError."""
+    """A client of one apiserver. Any failure to get an answer is raised as an OSError."""
 
     def __init__(
         self, url: str, context: ssl.SSLContext, headers: Mapping[str, str], timeout: float = 70
@@ -55,7 +57,7 @@ class Client:
         content_type: str = "application/json",
         connected: Callable[[socket.socket], None] | None = None,
     ) -> Reply:
-        """`connected` is given the call's socket, by which another thread can cut it off."""
+        """Make one call. `connected` gets its socket, by which another thread can cut it off."""
         connection = self._kept_connection()
         payload = None if body is None else orjson.dumps(body)
         headers = {**self._headers, "Content-Type": content_type} if payload else self._headers

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from reference_impl.eviction import Announce, Effect, Evictor, Start
+from reference_impl.eviction import Announce, BackgroundEvictor, Effect, Start
 from reference_impl.objects import Node, Pod, Uid, World
 from reference_impl.preemption import Choice, Preemption
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.outbox import Call, Outbox, Purpose
-from reference_impl.scheduler.store import Change
+from reference_impl.scheduler.store import Delta
 from reference_impl.scheduler.view import View
-from reference_impl.scheduler.writes import VICTIM_MARK, Writes
+from reference_impl.scheduler.writes import VICTIM_MARK, ApiWrites
 
 # How long a report that a pod fits nowhere lets a call go first. Whoever reads the report can then
 # take it that the decisions before it have arrived.
@@ -25,8 +25,10 @@ MOST_ATTEMPTS = 10_000
 
 
 class Scheduler:
+    """Decides what to bind, preempt and report. It does no I/O."""
+
     def __init__(
-        self, view: View, preemption: Preemption, evictor: Evictor, writes: Writes
+        self, view: View, preemption: Preemption, evictor: BackgroundEvictor, writes: ApiWrites
     ) -> None:
         self.view = view
         self.cache = view.cache
@@ -36,7 +38,7 @@ class Scheduler:
         self.writes = writes
         self.outbox = Outbox()
 
-    def pod_changed(self, change: Change) -> None:
+    def pod_changed(self, change: Delta) -> None:
         for uid in self.view.pod_changed(change):
             self.evictor.gone(uid)
             self.outbox.drop(uid)

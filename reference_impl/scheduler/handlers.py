@@ -3,12 +3,14 @@
 The objects belong to the informer, so a handler only reads them.
 """
 
-from reference_impl.cache import Cache
+from reference_impl.cache import SchedulerCache
 from reference_impl.objects import Json, decode_node, decode_pod
 
 
 class Handlers:
-    def __init__(self, cache: Cache) -> None:
+    """Passes the events of the pod and node informers to a cache."""
+
+    def __init__(self, cache: SchedulerCache) -> None:
         self.cache = cache
 
     def add_pod(self, raw: Json, initial: bool = False) -> None:

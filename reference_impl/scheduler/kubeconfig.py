@@ -12,7 +12,7 @@ from reference_impl.scheduler.client import Client
 
 
 class KubeconfigError(ValueError):
-    pass
+    """A kubeconfig cannot be used."""
 
 
 def connect(path: Path) -> Client:

@@ -11,15 +11,18 @@ from typing import Any, NoReturn
 
 from reference_impl.scheduler.client import Client, Reply
 from reference_impl.scheduler.core import Scheduler
-from reference_impl.scheduler.informer import Informer
 from reference_impl.scheduler.outbox import Call
-from reference_impl.scheduler.store import Change, Store
+from reference_impl.scheduler.reflector import Reflector
+from reference_impl.scheduler.store import Delta, Store
 
 log = logging.getLogger(__name__)
 
 
 class Loop:
-    """Only the thread that calls `run` touches the scheduler. The others leave it tasks."""
+    """Runs a scheduler against an apiserver.
+
+    Only the thread that calls `run` touches the scheduler. The others leave it tasks.
+    """
 
     def __init__(self, scheduler: Scheduler, client: Client) -> None:
         self._scheduler = scheduler
@@ -46,20 +49,20 @@ class Loop:
             with suppress(Empty):
                 self._tasks.get(timeout=None if due is None else max(due - time.monotonic(), 0))()
 
-    def _inform(self, path: str, handle: Callable[[Change], None]) -> Store:
+    def _inform(self, path: str, handle: Callable[[Delta], None]) -> Store:
         store = Store()
 
-        def digest(update: Callable[[Any], list[Change]], news: object) -> None:
+        def digest(update: Callable[[Any], list[Delta]], news: object) -> None:
             for change in update(news):
                 handle(change)
 
-        informer = Informer(
+        reflector = Reflector(
             self._client,
             path,
             listed=lambda items: self._tasks.put(partial(digest, store.replace, items)),
             changed=lambda event: self._tasks.put(partial(digest, store.apply, event)),
         )
-        self._spawn(informer.run)
+        self._spawn(reflector.run)
         return store
 
     def _start(self, call: Call) -> None:

@@ -6,13 +6,15 @@ from enum import Enum, auto
 
 from reference_impl.objects import Uid
 from reference_impl.scheduler.client import Reply
-from reference_impl.scheduler.writes import Request
+from reference_impl.scheduler.writes import ApiRequest
 
 FIRST_RETRY = 0.05
 LONGEST_RETRY = 0.5
 
 
 class Purpose(Enum):
+    """What a call is for."""
+
     BIND = auto()
     STATUS = auto()
     MARK = auto()
@@ -22,11 +24,14 @@ class Purpose(Enum):
 
 @dataclass(eq=False)
 class Call:
-    """`failures` counts those in a row, and `retry_at` is set while the next try has to wait."""
+    """A request for the sake of one pod, and how it has fared.
+
+    `failures` counts those in a row, and `retry_at` is set while the next try has to wait.
+    """
 
     purpose: Purpose
     uid: Uid
-    request: Request
+    request: ApiRequest
     then: Callable[[Reply], None] | None
     sent_at: float
     failures: int = 0
@@ -35,7 +40,7 @@ class Call:
 
 
 class Outbox:
-    """It remembers the latest call for each pod and purpose. `now` is set by its owner."""
+    """The latest call for each pod and purpose. `now` is set by its owner."""
 
     def __init__(self) -> None:
         self.now = 0.0
@@ -47,7 +52,7 @@ class Outbox:
         self,
         purpose: Purpose,
         uid: Uid,
-        request: Request,
+        request: ApiRequest,
         then: Callable[[Reply], None] | None = None,
     ) -> None:
         last = self._latest.get((purpose, uid))
@@ -57,7 +62,7 @@ class Outbox:
         self._unsent.append(call)
         self.in_flight.append(call)
 
-    def send_once(self, purpose: Purpose, uid: Uid, request: Request) -> None:
+    def send_once(self, purpose: Purpose, uid: Uid, request: ApiRequest) -> None:
         """Send a request, unless the very same is in flight, has succeeded, or has to wait."""
         last = self._latest.get((purpose, uid))
         if last is None or last.request != request or (last.failed and last.retry_at is None):

@@ -7,8 +7,8 @@ from reference_impl.objects import Json
 
 
 @dataclass(frozen=True)
-class Change:
-    """`old` is None for an addition and `new` for a deletion.
+class Delta:
+    """What happened to one object. `old` is None for an addition, and `new` for a deletion.
 
     `initial` marks an object of the first list, and `missed` a deletion that a relist found.
     """
@@ -20,28 +20,28 @@ class Change:
 
 
 class Store:
-    """Objects are kept by name, so a name reused between two lists shows as one update."""
+    """Objects by name, so that a name reused between two lists shows as one update."""
 
     def __init__(self) -> None:
         self.synced = False
         self._objects: dict[tuple[str, str], Json] = {}
 
-    def replace(self, items: Iterable[Json]) -> list[Change]:
+    def replace(self, items: Iterable[Json]) -> list[Delta]:
         before, self._objects = self._objects, {_key(item): item for item in items}
         initial, self.synced = not self.synced, True
         gone = (old for key, old in before.items() if key not in self._objects)
         return [
-            *(Change(old, None, missed=True) for old in gone),
-            *(Change(before.get(key), new, initial) for key, new in self._objects.items()),
+            *(Delta(old, None, missed=True) for old in gone),
+            *(Delta(before.get(key), new, initial) for key, new in self._objects.items()),
         ]
 
-    def apply(self, event: Json) -> list[Change]:
+    def apply(self, event: Json) -> list[Delta]:
         raw = event["object"]
         old = self._objects.pop(_key(raw), None)
         if event["type"] == "DELETED":
-            return [Change(raw, None)] if old else []
+            return [Delta(raw, None)] if old else []
         self._objects[_key(raw)] = raw
-        return [Change(old, raw)]
+        return [Delta(old, raw)]
 
 
 def _key(raw: Json) -> tuple[str, str]:

@@ -12,12 +12,13 @@ from reference_impl.objects import (
     decode_pod,
 )
 from reference_impl.scheduler.handlers import Handlers
-from reference_impl.scheduler.store import Change
+from reference_impl.scheduler.store import Delta
 
 
 class View:
-    """`queue` holds our own pods without a node, as the watch shows them and in order of arrival.
+    """The scheduler's queue, and its copy of the cluster.
 
+    `queue` holds our own pods without a node, as the watch shows them and in order of arrival.
     A pod's entry in `nominations` is read from its status once, and is ours to decide from then on.
     `awake` holds the pods that have to be looked at again.
     """
@@ -63,7 +64,7 @@ class View:
             self.nominations[uid] = node
             self.wake_all()
 
-    def pod_changed(self, change: Change) -> list[Uid]:
+    def pod_changed(self, change: Delta) -> list[Uid]:
         """Returns the UID of the pod that is now gone, if one is."""
         old, new = (raw["metadata"]["uid"] if raw else None for raw in (change.old, change.new))
         before = self._known(old)
@@ -92,7 +93,7 @@ class View:
     def is_ours(self, pod: Pod) -> bool:
         return pod.scheduler == self.cache.scheduler and pod.waiting
 
-    def node_changed(self, change: Change) -> None:
+    def node_changed(self, change: Delta) -> None:
         if change.old and change.new:
             self.handlers.update_node(change.old, change.new)
         elif change.new:
@@ -101,14 +102,14 @@ class View:
             self.handlers.delete_node(change.old, change.missed)
         self.wake_all()
 
-    def budget_changed(self, change: Change) -> None:
+    def budget_changed(self, change: Delta) -> None:
         budget = decode_budget(change.new or change.old or {})
         self._budgets[budget.namespace, budget.name] = budget
         if change.new is None:
             del self._budgets[budget.namespace, budget.name]
         self.wake_all()
 
-    def namespace_changed(self, change: Change) -> None:
+    def namespace_changed(self, change: Delta) -> None:
         meta = (change.new or change.old or {})["metadata"]
         self._namespaces[meta["name"]] = Namespace(meta["name"], meta.get("labels", {}))
         if change.new is None:

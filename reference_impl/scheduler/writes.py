@@ -14,24 +14,28 @@ VICTIM_MARK = "DisruptionTarget"
 
 
 @dataclass(frozen=True)
-class Request:
+class ApiRequest:
+    """An API call that is yet to be made."""
+
     method: str
     path: str
     body: Json
     content_type: str = "application/json"
 
 
-class Writes:
-    def bind(self, pod: Pod, node: str) -> Request:
+class ApiWrites:
+    """Builds the request for each kind of write."""
+
+    def bind(self, pod: Pod, node: str) -> ApiRequest:
         body = {
             "apiVersion": "v1",
             "kind": "Binding",
             "metadata": {"name": pod.name, "namespace": pod.namespace, "uid": pod.uid},
             "target": {"kind": "Node", "name": node},
         }
-        return Request("POST", f"{_path(pod)}/binding", body)
+        return ApiRequest("POST", f"{_path(pod)}/binding", body)
 
-    def nominate(self, pod: Pod, node: str | None, version: str | None = None) -> Request:
+    def nominate(self, pod: Pod, node: str | None, version: str | None = None) -> ApiRequest:
         """Report that the pod fits nowhere now, and which node it is waiting for, if any."""
         condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
         status: Json = {"conditions": [condition]}
@@ -39,7 +43,7 @@ class Writes:
             status["nominatedNodeName"] = node
         return self.patch_status(pod, status, version)
 
-    def mark_victim(self, victim: Pod, preemptor: Pod, version: str | None = None) -> Request:
+    def mark_victim(self, victim: Pod, preemptor: Pod, version: str | None = None) -> ApiRequest:
         return self.patch_status(victim, self.victim_status(victim, preemptor), version)
 
     def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
@@ -52,16 +56,16 @@ class Writes:
         }
         return {"conditions": [condition]}
 
-    def patch_status(self, pod: Pod, status: Json, version: str | None) -> Request:
+    def patch_status(self, pod: Pod, status: Json, version: str | None) -> ApiRequest:
         guard = {"metadata": {"uid": pod.uid, "resourceVersion": version}} if version else {}
         body = {**guard, "status": status}
-        return Request("PATCH", f"{_path(pod)}/status", body, STRATEGIC_PATCH)
+        return ApiRequest("PATCH", f"{_path(pod)}/status", body, STRATEGIC_PATCH)
 
-    def remove(self, pod: Pod, uid: Uid | None) -> Request:
+    def remove(self, pod: Pod, uid: Uid | None) -> ApiRequest:
         """A plain DELETE, which no budget can refuse."""
-        return Request("DELETE", _path(pod), self.delete_options(uid))
+        return ApiRequest("DELETE", _path(pod), self.delete_options(uid))
 
-    def evict(self, pod: Pod, uid: Uid | None) -> Request:
+    def evict(self, pod: Pod, uid: Uid | None) -> ApiRequest:
         """A call of the Eviction API, which a spent budget refuses with 429."""
         body = {
             "apiVersion": "policy/v1",
@@ -69,13 +73,13 @@ class Writes:
             "metadata": {"name": pod.name, "namespace": pod.namespace},
             "deleteOptions": self.delete_options(uid),
         }
-        return Request("POST", f"{_path(pod)}/eviction", body)
+        return ApiRequest("POST", f"{_path(pod)}/eviction", body)
 
     def delete_options(self, uid: Uid | None) -> Json:
         guard = {"preconditions": {"uid": uid}} if uid else {}
         return {"apiVersion": "v1", "kind": "DeleteOptions", **guard}
 
-    def event(self, pod: Pod, evicted: bool, message: str) -> Request:
+    def event(self, pod: Pod, evicted: bool, message: str) -> ApiRequest:
         body = {
             "apiVersion": "v1",
             "kind": "Event",
@@ -92,7 +96,7 @@ class Writes:
             "message": message,
             "source": {"component": "schedcheck-reference"},
         }
-        return Request("POST", f"/api/v1/namespaces/{pod.namespace}/events", body)
+        return ApiRequest("POST", f"/api/v1/namespaces/{pod.namespace}/events", body)
 
 
 def _path(pod: Pod) -> str:

@@ -23,6 +23,7 @@ def catches(*flaws: str) -> Callable[[Callable[[Parts], None]], Callable[..., No
                 with pytest.raises(AssertionError):
                     rule(parts(flaw))
 
+        test.rule, test.flaws = rule, flaws
         return test
 
     return define

@@ -2,12 +2,11 @@ from copy import deepcopy
 from dataclasses import replace
 from threading import Thread
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reference_impl.cache import Cache
-from reference_impl.flaws import parts
+from reference_impl.cache import SchedulerCache
+from reference_impl.flaws import Parts
 from tests.reference_impl.builders import catches, node, pod, raw_node, raw_pod
 
 
@@ -143,14 +142,12 @@ def test_a_node_may_be_overcommitted_by_others(parts):
     assert cache.used("n")["cpu"] == 5000
 
 
-@pytest.mark.parametrize(
-    ("flaw", "patience", "hangs"), [(None, 60, False), ("deadlocks-on-node-removal", 0.1, True)]
-)
-def test_a_node_can_go_during_a_bind(flaw, patience, hangs):
-    removal = Thread(target=assumed(parts(flaw)).remove_node, args=["n"], daemon=True)
+@catches("deadlocks-on-node-removal")
+def test_a_node_can_go_during_a_bind(parts):
+    removal = Thread(target=assumed(parts).remove_node, args=["n"], daemon=True)
     removal.start()
-    removal.join(patience)
-    assert removal.is_alive() == hangs
+    removal.join(60 if parts == Parts() else 0.1)
+    assert not removal.is_alive()
 
 
 ACTS = ["update", "bind", "finish", "delete", "reuse", "assume", "forget", "drop-node", "add-node"]
@@ -163,7 +160,7 @@ ACTS = ["update", "bind", "finish", "delete", "reuse", "assume", "forget", "drop
     )
 )
 def test_the_charges_are_always_those_of_a_recount(acts):
-    cache, told, assumptions = Cache(), {}, {}
+    cache, told, assumptions = SchedulerCache(), {}, {}
     for serial, (act, name, place) in enumerate(acts):
         if name not in told or act == "reuse":
             told[name] = pod(name, uid=str(serial))

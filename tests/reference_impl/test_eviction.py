@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reference_impl.eviction import Announce, Cancel, Evictor, Limits, Start
+from reference_impl.eviction import Announce, BackgroundEvictor, Cancel, Limits, Start
 from tests.reference_impl.builders import catches, pod
 
 A, B = pod("a", node="n"), pod("b", node="n")
@@ -73,7 +73,7 @@ LIMIT = st.none() | st.integers(0, 3)
     st.lists(st.tuples(st.sampled_from(PODS), st.booleans()), min_size=20),
 )
 def test_limits_hold_in_any_interleaving(limits, acts):
-    evictor, flying, gone = Evictor(limits), [], []
+    evictor, flying, gone = BackgroundEvictor(limits), [], []
     for victim, succeeds in acts:
         if victim in flying:
             flying.remove(victim)

@@ -20,21 +20,22 @@ from conformance.history.component import Acknowledged, Assumed, CacheSeen, Forg
 from conformance.history.entries import Entry, Restarted, Stored
 from reference_impl.objects import Node, Pod, Uid
 
-Stage = Literal["waiting", "assumed", "forgotten", "bound", "finished", "deleted", "replaced"]
+PodStage = Literal["waiting", "assumed", "forgotten", "bound", "finished", "deleted", "replaced"]
 NOWHERE: frozenset[str | None] = frozenset({None})
 
 
 @dataclass(frozen=True)
 class Expected:
-    """`lingers` says that a cache may still call a bound pod assumed.
+    """Where a correct cache may have one pod.
 
+    `still_assumed` says that a cache may still call a bound pod assumed.
     `orphaned` says that the node of its latest assumption has been deleted since.
     """
 
     pod: Pod
-    stage: Stage = "waiting"
+    stage: PodStage = "waiting"
     allowed: frozenset[str | None] = NOWHERE
-    lingers: bool = False
+    still_assumed: bool = False
     acknowledged: bool = False
     orphaned: bool = False
 
@@ -45,7 +46,10 @@ class Expected:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`nodes` are those that the informer shows; `current` says that it has nothing to deliver."""
+    """A cache's state after one call, beside what is expected of it.
+
+    `nodes` are those that the informer shows, and `current` says that it has nothing to deliver.
+    """
 
     position: int
     call: Informed | Assumed | Forgot | Restarted
@@ -127,7 +131,7 @@ class _Replay:
         kept = was.allowed if was.stage == "assumed" else was.allowed - NOWHERE
         orphaned = was.orphaned and was.stage == "assumed"
         self._set(
-            was, stage="assumed", allowed=kept | {entry.node}, lingers=True, orphaned=orphaned
+            was, stage="assumed", allowed=kept | {entry.node}, still_assumed=True, orphaned=orphaned
         )
 
     @apply.register
@@ -140,11 +144,11 @@ class _Replay:
         true = self._true_pods.get(_key(was.pod))
         fresh = true.node if true and true.uid == entry.uid and true.charged else None
         if was.stage == "bound":
-            self._set(was, allowed=was.allowed | {None if was.lingers else fresh})
+            self._set(was, allowed=was.allowed | {None if was.still_assumed else fresh})
         elif was.ended:
             self._set(was, allowed=NOWHERE)
         else:
-            self._set(was, stage="forgotten", allowed=NOWHERE | {fresh}, lingers=False)
+            self._set(was, stage="forgotten", allowed=NOWHERE | {fresh}, still_assumed=False)
 
     def _node(self, node: Node, deleted: bool) -> None:
         old = self.nodes.pop(node.name, node)
@@ -164,12 +168,14 @@ class _Replay:
         if pod.finished:
             self._end(pod, "finished")
         elif pod.node:
-            lingers = was.lingers and pod.phase != "Running"
-            self._set(was, stage="bound", allowed=frozenset({pod.node}), lingers=lingers)
+            still_assumed = was.still_assumed and pod.phase != "Running"
+            self._set(
+                was, stage="bound", allowed=frozenset({pod.node}), still_assumed=still_assumed
+            )
         elif pod.terminating:
             self._set(was, allowed=was.allowed | NOWHERE)
 
-    def _end(self, pod: Pod, stage: Stage) -> None:
+    def _end(self, pod: Pod, stage: PodStage) -> None:
         was = self.pods[pod.uid]
         awaits_forget = (
             was.stage in ("assumed", "forgotten") or was.ended

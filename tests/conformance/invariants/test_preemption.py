@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from conformance.history.calls import Bind, Removal, StatusWrite
-from reference_impl.objects import Container, PodSpec, Selector
+from reference_impl.objects import Budget, Container, PodSpec, Selector
 from strategies.features import Feature
 from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase
 from tests.conformance.invariants.written import Script
@@ -140,6 +142,12 @@ class TestCheapestVictims:
             "cheapest-victims",
             "budget-violations",
         )
+
+    def test_a_pod_that_its_budget_has_counted_as_disrupted_violates_nothing(self):
+        script = self.two_nodes().do(SetBudget("b", Selector(WEB), 0))
+        counted = replace(script.world.budgets[0], disrupted=("low",))
+        script.become(script.world.having(Budget, [counted])).barrier()
+        assert self.preempting(script, "low").holds("cheapest-victims")
 
     def test_an_empty_selector_covers_every_pod_of_its_namespace(self):
         script = Script().node().node("n2").pod("low", "4", on="n1")

@@ -57,14 +57,14 @@ class Script:
         """Take a step that the harness's own watch shows only at the next step or barrier."""
         self.record(Stepped(step))
         self._unseen = []
-        self._become(step.applied(self.world))
+        self.become(step.applied(self.world))
         return self
 
     def hurried(self, step):
         self._catch_up()
         self.record(Stepped(step))
         if isinstance(step, Change):
-            self._become(step.applied(self.world))
+            self.become(step.applied(self.world))
         return self
 
     def node(self, name="n1", cpu="4", **more):
@@ -138,18 +138,19 @@ class Script:
 
     def _apply(self, call, changes):
         if isinstance(call, Bind):
-            self._become(PlacePod(call.pod, call.node).applied(self.world))
+            self.become(PlacePod(call.pod, call.node).applied(self.world))
         elif isinstance(call, Removal):
-            self._become(DeletePod(call.pod, graceful=True).applied(self.world))
+            self.become(DeletePod(call.pod, graceful=True).applied(self.world))
         elif isinstance(call, StatusWrite):
             pod = self.world.pod(call.pod)
             if call.nominates is not None:
                 changes["nominated"] = call.nominates or None
             if call.marks_victim:
                 changes["conditions"] = {"DisruptionTarget": "True"}
-            self._become(self.world.with_pods([replace(pod, **changes)]))
+            self.become(self.world.with_pods([replace(pod, **changes)]))
 
-    def _become(self, world):
+    def become(self, world):
+        """Store whatever differs in this world."""
         for kind in KINDS:
             old = {each.name: each for each in self.world.each(kind.type)}
             new = {each.name: each for each in world.each(kind.type)}
@@ -163,6 +164,7 @@ class Script:
                     self._store(stored)
             world = world.having(kind.type, new.values())
         self.world = world
+        return self
 
     def _store(self, stored):
         watch = stored.watch

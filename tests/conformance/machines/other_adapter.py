@@ -10,13 +10,13 @@ from threading import Lock
 
 from conformance import serve
 from conformance.adapters.reference import ReferenceCache, ReferenceEvictor
-from reference_impl.cache import Cache
+from reference_impl.cache import SchedulerCache
 from reference_impl.flaws import Parts
 from reference_impl.objects import decode_pod
 from reference_impl.scheduler.kubeconfig import connect
 
 
-class AssumedUntilRunning(Cache):
+class AssumedUntilRunning(SchedulerCache):
     """The assumption outlasts the bind, and goes with the node."""
 
     def set_pod(self, pod):

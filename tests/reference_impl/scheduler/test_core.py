@@ -1,8 +1,12 @@
 """The scheduler's decisions on written events. Nothing here answers a call unless a test does."""
 
+import pytest
+
+from conformance.names import LANE_LABEL
+from reference_impl.flaws import parts as parts_with
 from reference_impl.objects import ZONE
 from reference_impl.scheduler.client import Reply
-from reference_impl.scheduler.store import Change, Store
+from reference_impl.scheduler.store import Delta, Store
 from tests.reference_impl.builders import catches, raw_node, raw_pod
 
 REPORTED = {"conditions": [{"type": "PodScheduled", "status": "False"}]}
@@ -90,9 +94,9 @@ def test_a_namespace_without_pods_wakes_nobody(parts):
     bench = Bench(parts)
     bench.pod(waiting("big", 5))
     view = bench.scheduler.view
-    view.namespace_changed(Change(None, {"metadata": {"name": "another-lane"}}))
+    view.namespace_changed(Delta(None, {"metadata": {"name": "another-lane"}}))
     assert not view.awake
-    view.namespace_changed(Change(None, {"metadata": {"name": "default"}}))
+    view.namespace_changed(Delta(None, {"metadata": {"name": "default"}}))
     assert view.awake == {"big"}
 
 
@@ -195,6 +199,67 @@ def test_a_failed_removal_is_reported_and_tried_again(parts):
     bench = preempting(parts)
     assert bench.answer("removal low", 429) == ["event low EvictionFailed"]
     assert bench.wait(1) == ["removal low"]
+
+
+@catches("repeats-removal")
+def test_a_removal_in_flight_is_not_sent_again(parts):
+    bench = preempting(parts)
+    bench.pod(raw_pod("elsewhere", nodeName="m"))
+    assert bench.delete("elsewhere") == []
+
+
+@catches("preempts-equals-by-collection")
+def test_an_equal_is_no_victim(parts):
+    assert Bench(parts).pod(raw_pod("a", 3, nodeName="n", status=MARKED), waiting("b", 3)) == []
+
+
+@catches("overcommits-once")
+def test_a_full_node_is_left_alone(parts):
+    assert Bench(parts).pod(raw_pod("a", 3, nodeName="n"), waiting("b", 3)) == []
+
+
+@pytest.mark.parametrize(("status", "binds"), [(201, ["bind b n"]), (409, [])])
+def test_only_the_process_that_claims_the_turn_overcommits_and_only_once(status, binds):
+    bench = Bench(parts_with("overcommits-once"), raw_node("n", labels={LANE_LABEL: "lane"}))
+    (claim,) = bench.pod(raw_pod("a", 3, nodeName="n"), waiting("b", 3))
+    assert bench.calls[claim].request.body["metadata"]["labels"] == {LANE_LABEL: "lane"}
+    assert bench.answer(claim, status) == binds
+    bench.delete("b")
+    assert bench.pod(waiting("c", 3)) == []
+
+
+@catches("stops-binding-when-old")
+def test_an_old_process_still_binds(parts):
+    bench = Bench(parts)
+    for number in range(19):
+        assert bench.pod(raw_pod(f"p{number}", 0)) == [f"bind p{number} n"]
+
+
+def test_a_process_that_has_stopped_binding_still_reports():
+    bench = Bench(parts_with("stops-binding-when-old"))
+    bench.pod(*(raw_pod(f"p{number}", 0) for number in range(18)))
+    bench.wait(1)
+    assert bench.pod(raw_pod("late", 0)) == ["status late"]
+
+
+@catches()
+def test_each_write_that_is_refused_with_403_is_made_again(parts):
+    def refused(bench, words):
+        bench.answer(words, 403)
+        assert words in bench.wait(1)
+
+    bench = Bench(parts)
+    bench.pod(waiting("a", 3))
+    refused(bench, "bind a n")
+    bench = Bench(parts)
+    bench.pod(raw_pod("huge", 99))
+    refused(bench, "status huge")
+    bench = Bench(parts)
+    bench.pod(raw_pod("low", 3, nodeName="n"), waiting("high", 4, priority=9))
+    refused(bench, "mark low")
+    bench = preempting(parts)
+    refused(bench, "removal low")
+    assert bench.answer("event low EvictionFailed", 403) == bench.wait(60) == []
 
 
 @catches()

@@ -1,14 +1,14 @@
-"""Only the real apiserver can say whether a write is valid, and which pod it lands on."""
+"""The writes. Only the real apiserver can say whether one is valid, and where it lands."""
 
 import pytest
 
 from reference_impl.flaws import parts
 from reference_impl.objects import decode_pod
 from reference_impl.scheduler.client import MERGE_PATCH
-from reference_impl.scheduler.writes import Writes
-from tests.reference_impl.builders import pod
+from reference_impl.scheduler.writes import ApiWrites
+from tests.reference_impl.builders import catches, pod
 
-WRITES = Writes()
+WRITES = ApiWrites()
 
 
 def send(sandbox, request):
@@ -34,6 +34,24 @@ def test_marking_a_victim_of_another_qos_class(sandbox, flaw, status, phase):
     after = decode_pod(sandbox.pod("victim"))
     assert (reply.status, after.phase) == (status, phase)
     assert ("DisruptionTarget" in after.conditions) == reply.ok
+
+
+@catches("patches-victim-with-preemptor", "mark-resets-phase")
+def test_a_mark_has_nothing_but_a_condition(parts):
+    assert parts.writes().mark_victim(pod("v"), pod("p")).body["status"].keys() == {"conditions"}
+
+
+@catches("unguarded-removal")
+def test_a_removal_names_its_uid(parts):
+    assert parts.writes().remove(pod("v"), "v").body.get("preconditions") == {"uid": "v"}
+
+
+def test_a_removal_by_collection_takes_its_own_pod_alone(sandbox):
+    victim, other = (decode_pod(sandbox.create_pod(name, 1)) for name in "ab")
+    request = parts("preempts-equals-by-collection").writes().remove(victim, victim.uid)
+    assert send(sandbox, request).body["kind"] == "PodList"
+    assert sandbox.pod("a")["code"] == 404
+    assert decode_pod(sandbox.pod("b")) == other
 
 
 def test_a_nomination_is_set_and_cleared(sandbox):

@@ -12,7 +12,9 @@ PAUSE = 0.05
 log = logging.getLogger(__name__)
 
 
-class Informer:
+class Reflector:
+    """Reports each list and each watch event of one kind, and lists again when a watch expires."""
+
     def __init__(
         self,
         client: Client,
