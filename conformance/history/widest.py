@@ -170,4 +170,4 @@ def _was_deleted(forms: list[Node | None]) -> bool:
 
 def _without_status(pod: Pod) -> Pod:
     """Forms that differ only in what no constraint reads are one form."""
-    return replace(pod, phase="Pending", nominated=None, conditions={}, other_status={})
+    return replace(pod, nominated=None, conditions={}, other_status={})
