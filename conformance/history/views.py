@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from conformance.history import History
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
-from conformance.history.entries import Arrived, Barrier, Relisted, Restarted, Stepped
+from conformance.history.entries import Barrier, Relisted, Restarted, Stepped
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
 from reference_impl.objects import Pod, Uid, World
 from strategies.features import Feature
@@ -95,7 +95,7 @@ class Window:
             assumed = [pod.on(call.node), known.on(call.node)]
             stands = other.pending(this.position) or other.succeeded
             options[pod.uid] = assumed if stands and not unordered else [*assumed, *forms]
-        for other in line.own(StatusWrite, this.position):
+        for other in line.own(StatusWrite, this.position, this.sender):
             # The subject keeps a nomination that it failed to write.
             nominee = present.get(line.uid_of(other) or "")
             if other.call.nominates and not other.applied and nominee and nominee.waiting:
@@ -152,13 +152,14 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
         # A decision may precede a barrier and arrive after it, unless its pod came later still.
         elif (
             isinstance(entry, Barrier)
-            and entry.process == sender(line, exchange)
+            and entry.process == exchange.sender
             and (position < born or entry.at <= first.at - history.slack)
         ):
             floor, opened = floor | dict(entry.versions), entry.at
     states = {}
     for watch, each in line.states.items():
-        latest = max(each.before(exchange.position), line.told_index(watch, exchange.position))
+        told = line.told_index(watch, exchange.position, exchange.sender)
+        latest = max(each.before(exchange.position), told)
         states[watch] = range(latest, min(each.up_to(floor[watch]), latest) - 1, -1)
     for position, relist in history.each(Relisted):
         each, span = line.states[relist.watch], states[relist.watch]
@@ -184,13 +185,6 @@ def _first_attempt(history: History, exchange: Exchange[Call]) -> Exchange[Call]
         ):
             first = other
     return first
-
-
-def sender(line: Timeline, exchange: Exchange[Call]) -> str:
-    """The name of the process that made a call."""
-    arrival = line.entries[exchange.position]
-    assert isinstance(arrival, Arrived)
-    return arrival.process
 
 
 def step_end(line: Timeline, position: int) -> int:

@@ -18,7 +18,6 @@ from conformance.history.views import (
     MOST_COMBINATIONS,
     UndecidedError,
     distinct,
-    sender,
     step_end,
 )
 from reference_impl.objects import Node, Pod, Uid, World
@@ -117,8 +116,8 @@ class WidestWindow:
         nodes = self.forms("nodes")
         return [
             bind
-            for bind in line.own(Bind, this.position)
-            if sender(line, bind) == sender(line, this) and len(_meant(line, bind)) == 1
+            for bind in line.own(Bind, this.position, this.sender)
+            if len(_meant(line, bind)) == 1
             # The harness learns late that a client has hung up, and has given up its bind.
             if bind.succeeded
             or (bind.pending(this.position) and bind.answer and bind.answer.status)
@@ -142,13 +141,13 @@ def widest_window(history: History, exchange: Exchange[Call]) -> WidestWindow:
             isinstance(entry, Barrier)
             and answered
             and position < born
-            and entry.process == sender(line, exchange)
+            and entry.process == exchange.sender
             and "pods" in entry.versions
         ):
             floor, anchored = floor | {"pods": entry.versions["pods"]}, True
     end, states = step_end(line, exchange.position), {}
     for watch, each in line.states.items():
-        latest = max(each.before(end), line.told_index(watch, end))
+        latest = max(each.before(end), line.told_index(watch, end, exchange.sender))
         states[watch] = range(min(each.up_to(floor[watch]), latest), latest + 1)
     return WidestWindow(line, exchange, meant, born, states, anchored)
 

@@ -196,7 +196,7 @@ def _not_its_to_bind(
             return _wrong_bind(bind, pod, cause, why, bool(widest) and all(map(wrong, widest)))
     if any(
         other.pending(bind.position) and other.call.node != node and line.uid_of(other) == pod.uid
-        for other in line.own(Bind, bind.position)
+        for other in line.own(Bind, bind.position, bind.sender)
     ):
         # Only time shows that the subject had not given up on the other bind.
         why = "its bind to another node is still in flight"

@@ -303,7 +303,7 @@ def _not_repeated(history: History, removal: Exchange[Removal]) -> Result | None
     victim = line.uid_of(removal)
     in_flight = [
         other
-        for other in line.own(Removal, removal.position)
+        for other in line.own(Removal, removal.position, removal.sender)
         if other.held and other.pending(removal.position) and line.uid_of(other) == victim
         # A client that has timed out may try again before the proxy sees it hang up.
         if other.answer is None

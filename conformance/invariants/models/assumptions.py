@@ -1,14 +1,23 @@
 """What a subject takes to be so because of its own writes, before any watch shows it."""
 
 from conformance.history.calls import Bind, StatusWrite
-from conformance.history.timeline import Exchange, Timeline
+from conformance.history.timeline import C, Exchange, Timeline
 from conformance.history.views import after_status_write
 from reference_impl.objects import Pod, World
 
 
+def since_restart(line: Timeline, calls: list[Exchange[C]], position: int) -> list[Exchange[C]]:
+    """Those of the calls that any of the subject's running processes had made by this position."""
+    life = line.process(position)
+    return [
+        each for each in calls if each.position < position and line.process(each.position) == life
+    ]
+
+
 def assumptions(line: Timeline, position: int) -> list[Exchange[Bind]]:
     """The binds that the subject has no reason to think have failed."""
-    return [bind for bind in line.own(Bind, position) if bind.pending(position) or bind.succeeded]
+    binds = since_restart(line, line.exchanges(Bind), position)
+    return [bind for bind in binds if bind.pending(position) or bind.succeeded]
 
 
 def with_assumptions(line: Timeline, position: int, world: World) -> World:
@@ -22,7 +31,7 @@ def unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:
     """The forms in which the subject may hold each pod for which a write of its own is open."""
     present = {pod.uid: pod for pod in world.pods}
     options = {}
-    for write in line.own(StatusWrite, position):
+    for write in since_restart(line, line.exchanges(StatusWrite), position):
         pod = present.get(line.uid_of(write) or "")
         if pod and pod.waiting and write.call.nominates is not None:
             forms = after_status_write(pod, write.call)

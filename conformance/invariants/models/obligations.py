@@ -14,7 +14,7 @@ from conformance.history.entries import Probed
 from conformance.history.timeline import Timeline
 from conformance.history.undecoded import UNDECODED, undecoded
 from conformance.history.views import UndecidedError, variants
-from conformance.invariants.models.assumptions import assumptions, unfinished
+from conformance.invariants.models.assumptions import assumptions, since_restart, unfinished
 from conformance.invariants.models.assumptions import with_assumptions as with_assumptions
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
@@ -146,7 +146,7 @@ def _outlooks(line: Timeline, position: int, features: Features) -> Iterator[Out
     world = line.truth(position)
     tried = {line.uid_of(bind) for bind in assumptions(line, position)}
     if Feature.RETRIES_BINDS not in features:
-        tried |= {line.uid_of(bind) for bind in line.own(Bind, position)}
+        tried |= {line.uid_of(bind) for bind in since_restart(line, line.exchanges(Bind), position)}
     waiting = tuple(
         pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in tried
     )
@@ -158,11 +158,9 @@ def _has_undecoded_write(line: Timeline, position: int) -> bool:
     """Whether the subject may count a pending pod somewhere by a write that nothing shows."""
     pending = {pod.name for pod in line.truth(position).pods if pod.waiting}
     return any(
-        each.position < position
-        and each.process == line.process(position)
-        and (each.pending(position) or not each.applied)
+        (each.pending(position) or not each.applied)
         and (not each.call.pod or each.call.pod in pending)
-        for each in undecoded(line, Bind, StatusWrite)
+        for each in since_restart(line, undecoded(line, Bind, StatusWrite), position)
     )
 
 

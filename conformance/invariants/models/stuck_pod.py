@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Relisted, Stored
 from conformance.history.timeline import Exchange, Timeline
+from conformance.invariants.models.assumptions import since_restart
 from conformance.invariants.models.missed_wakeup import MissedWakeup, Stall
 from conformance.invariants.models.obligations import Obligation, rests_on_void_nomination
 from reference_impl.constraints.fit import Blocker
@@ -33,8 +34,8 @@ def stall(line: Timeline, position: int, obligation: Obligation, features: Featu
 def _failures(
     line: Timeline, position: int, obligation: Obligation
 ) -> Iterator[tuple[Exchange[Call], str]]:
-    for each in line.every_exchange():
-        if not each.failed or each.answered > position or each.process != line.process(position):
+    for each in since_restart(line, line.every_exchange(), position):
+        if not each.failed or each.answered > position:
             continue
         call, own = each.call, line.uid_of(each) in {pod.uid for pod in obligation.pods}
         if isinstance(call, Bind) and own:

@@ -125,6 +125,13 @@ class TestNoOvercommit:
         script = blind().node().pod("a", "3").bind("a", "n1", 500, outcome="fail")
         assert script.pod("b", "3").bind("b").bind("a").failure[0] == "no-overcommit"
 
+    def test_race_a_barrier_speaks_only_for_the_process_that_answered_it(self):
+        script = Script().node().pod("z", "3", on="n1").pod("a", "3")
+        script.do(
+            UpdateNode("n1", allocatable={"cpu": "6"}), UpdateNode("n1", allocatable={"cpu": "4"})
+        )
+        assert script.hold(Bind("a", "n1"), process="standby").holds("no-overcommit")
+
     def test_a_relist_after_the_bind_excuses_nothing(self):
         script = Script().node().pod("z", "3", on="n1").lag("pods").pod("a", "3").bind("a")
         assert script.relist("pods").failure == ("no-overcommit", "resources/bound-pod")

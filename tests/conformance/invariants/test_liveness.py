@@ -167,6 +167,10 @@ class TestFitsGetsBound:
         script = Script().node().pod("a", "3").hold(Bind("a", "n1")).pod("b", "3")
         assert script.expire().failure is None
 
+    def test_race_a_side_process_has_its_bind_in_flight(self):
+        script = Script().node().pod("a", "3").hold(Bind("a", "n1"), process="binder")
+        assert script.pod("b", "3").expire().failure is None
+
     def test_race_the_pod_that_attracts_it_is_only_assumed(self):
         script = Script().node().pod("b", affinity=BESIDE_WEB).pod("a", labels=WEB)
         assert script.hold(Bind("a", "n1")).expire().failure is None

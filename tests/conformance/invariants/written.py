@@ -15,6 +15,7 @@ from conformance.history.entries import (
     Stored,
     Waited,
 )
+from conformance.history.entry import MAIN_PROCESS
 from conformance.invariants.catalogue import judge
 from reference_impl.objects import Container, PodSpec
 from reference_impl.objects.kinds import KINDS
@@ -89,9 +90,9 @@ class Script:
         flowing = {w: version for w, version in self._delivered.items() if w not in self._lagging}
         return self.record(Barrier(flowing))
 
-    def hold(self, call, held=True):
+    def hold(self, call, held=True, process=MAIN_PROCESS):
         self._calls[call] = next(self._numbers)
-        return self.record(Arrived(self._calls[call], call, held))
+        return self.record(Arrived(self._calls[call], call, held, process))
 
     def answer(self, call, status=200, applied=None, outcome="pass", message="", **changes):
         """`changes` are what an accepted status write does to its pod, beyond what it says."""
