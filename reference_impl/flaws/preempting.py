@@ -39,7 +39,7 @@ class RemovesByCollection(ApiWrites):
 class RepeatsRemoval(Scheduler):
     def pod_changed(self, change: Delta) -> None:
         super().pod_changed(change)
-        if change.new is None:
+        if change.old is None or change.new is None:
             calls = {c.uid: c for c in self.outbox.in_flight if c.purpose is Purpose.REMOVAL}
             for uid in calls.keys() & self.evictor.releasing:
                 self.outbox.send(Purpose.REMOVAL, uid, calls[uid].request, calls[uid].then)
@@ -121,7 +121,7 @@ FLAWS = (
     Flaw(
         "repeats-removal",
         "kubernetes#134249",
-        "Whenever a pod is deleted, each removal that is in flight is sent again.",
+        "Whenever a pod comes or goes, each removal that is in flight is sent again.",
         BLACK_BOX,
         ("no-repeated-removal",),
         Parts(scheduler=RepeatsRemoval),
