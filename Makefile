@@ -21,7 +21,7 @@ docs: $(VENV)/.installed
 	$(BIN)/python docs/generate.py
 
 nightly: $(VENV)/.installed-dev
-	$(BIN)/python tests/nightly/flaws.py
+	$(BIN)/python -m tests.nightly.flaws
 	$(BIN)/pytest -n 2 tests/nightly/components.py
 	$(BIN)/python -m tests.nightly.alarms --out results/alarms-$$(date +%Y%m%d-%H%M%S)
 	$(BIN)/python -m tests.nightly.soak

@@ -1,20 +1,19 @@
 """Running one machine from a test of the user's own."""
 
-import math
 import os
 import secrets
 from functools import partial
 from pathlib import Path
 
 from conformance.errors import InputError, SchedcheckError, unknown
+from conformance.findings.coordination import Coordination
 from conformance.machines.catalogue import machines_for
 from conformance.processes import scratch_folder
 from conformance.run.cluster_setup import hosted
-from conformance.run.coordination import Coordination
 from conformance.run.display import Display
 from conformance.run.options import Options
-from conformance.run.progress import Listener
-from conformance.run.search import Plan, search
+from conformance.run.progress import Progress
+from conformance.run.search import search
 from conformance.run.session import Session
 from conformance.targets.loading import load_target
 from reports.console import render_finding, render_summary
@@ -60,23 +59,14 @@ def _run(options: Options, name: str, examples: int, seed: int) -> str | None:
         seed=seed,
         workers=1,
     )
-    plan = Plan(
-        run=session.name,
-        features=target.features,
-        seed=seed,
-        budget=math.inf,
-        machines=(name,),
-        examples=examples,
-        fail_fast=True,
-        excuse=session.excuses.covers,
-    )
-    listener = Listener(partial(session.take, name))
+    job = session.job(machines=[name], seed=seed, examples=examples, fail_fast=True)
+    progress = Progress(partial(session.take, name))
     with (
-        hosted(session.backend, target, session.name) as listener.cluster,
+        hosted(session.backend, target, session.name) as progress.cluster,
         scratch_folder() as shared,
     ):
-        session.use(listener.cluster.endpoint)
-        search(listener.cluster.endpoint, target, plan, Coordination(shared), listener)
+        session.use(progress.cluster.endpoint)
+        search(progress.cluster.endpoint, target, job, Coordination(shared), progress)
     report = session.results.report()
     session.results.write(report)
     if report.verdict == "pass":

@@ -47,13 +47,13 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     text, channel = config.workerinput[KEY]  # type: ignore[attr-defined]
     job = Job.loads(text)
-    orders = WorkerChannel(channel, job.disposable)
+    own_end = WorkerChannel(channel, job.disposable)
     if job.disposable:
         leave_interrupt_to_controller()
-    # After the orders, so that a worker can be ended while it still imports.
+    # After the channel, so that a worker can be ended while it still imports.
     from conformance.run.worker import Worker
 
-    config.pluginmanager.register(Worker(job, channel, orders))
+    config.pluginmanager.register(Worker(job, own_end))
 
 
 def _run(config: pytest.Config, arguments: str) -> int:

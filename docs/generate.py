@@ -118,6 +118,7 @@ def flaws() -> Blocks:
 def target_file() -> Blocks:
     yield "# Target file"
     yield "A target file is TOML. `schedcheck init` writes one to fill in."
+    yield _about(TargetFile)
     yield "## Top-level keys"
     yield _keys(TargetFile)
     for table in _parts([TargetFile]):

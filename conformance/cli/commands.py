@@ -36,8 +36,17 @@ ClusterName = Annotated[
     Option(
         "--cluster",
         metavar="CLUSTER",
-        help="local[@VERSION], k3s[@VERSION], or the kubeconfig of an apiserver without nodes. "
-        "By default local, or k3s on a platform without the local programs.",
+        help="local[@VERSION], k3s[@VERSION], a folder with kube-apiserver and etcd, or the "
+        "kubeconfig of an apiserver without nodes. By default local.",
+    ),
+]
+BaselineName = Annotated[
+    str | None,
+    Option(
+        "--baseline",
+        metavar="TARGET",
+        help="What fails in the same way on this target is inherited, and does not fail the run. "
+        "By default the release that the target extends; none turns that off.",
     ),
 ]
 Assignments = Annotated[
@@ -104,6 +113,7 @@ def run(
         bool, Option("--fail-fast", help="Stop at the first finding that is not a known issue.")
     ] = False,
     strict: Strict = False,
+    baseline: BaselineName = None,
     corpus: Annotated[
         str | None,
         Option(metavar="DIR", help="Keep failing traces here, and replay them first."),
@@ -126,6 +136,7 @@ def run(
         level=parse.level(level),
         fail_fast=fail_fast,
         corpus=None if corpus is None else parse.path(corpus, "--corpus"),
+        baseline=baseline,
     )
     if isinstance(context.obj, list):
         context.obj.append(options)
@@ -153,6 +164,7 @@ def replay(
     ] = None,
     cluster: ClusterName = None,
     strict: Strict = False,
+    baseline: BaselineName = None,
     assignments: Assignments = None,
     out: Out = DEFAULT_OUT,
 ) -> None:
@@ -160,7 +172,9 @@ def replay(
     from conformance.run import replaying
 
     variables = parse.variables(assignments or ())
-    options = Options(target or "", parse.path(out, "--out"), variables, cluster, strict)
+    options = Options(
+        target or "", parse.path(out, "--out"), variables, cluster, strict, baseline=baseline
+    )
     raise Exit(replaying.run(parse.path(trace, "TRACE"), options, Display()))
 
 
@@ -183,21 +197,21 @@ def doctor(
 
 
 @app.command()
-def report(
-    folders: Annotated[list[str], Argument(metavar="DIR...", help="The --out folders of runs.")],
+def judge(
+    history: Annotated[
+        str, Argument(metavar="HISTORY", help="A finding's history.json, or its folder.")
+    ],
+    target: Annotated[
+        str | None,
+        Argument(metavar="[TARGET]", help="The target whose waivers and rule apply, if any."),
+    ] = None,
     out: Out = DEFAULT_OUT,
 ) -> None:
-    """Merge the results of several runs into one report, and exit with its verdict."""
-    from conformance.run.results import merge_folders
-    from conformance.run.verdict import exit_code
-    from reports.console import render_finding, render_summary
+    """Judge a saved history again, with no cluster."""
+    from conformance.run import judging
 
-    folder, display = parse.path(out, "--out"), Display(live=False)
-    merged = merge_folders([parse.path(each, "DIR") for each in folders], folder)
-    for finding in merged.findings:
-        display.show(render_finding(finding, merged.run_of(finding), folder))
-    display.show(render_summary(merged, folder))
-    raise Exit(exit_code(merged))
+    options = Options(target or "", parse.path(out, "--out"))
+    raise Exit(judging.run(parse.path(history, "HISTORY"), options, Display()))
 
 
 @app.command()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from conformance.history import History
+from conformance.invariants.catalogue import Failure
 from conformance.lane.lane import Lane
 from conformance.targets.model import Target
 from strategies.features import Features
@@ -15,14 +16,16 @@ from strategies.steps.trace import AnyStep
 class Setting:
     """What a driver is made from. `features` are those to judge, of the ones that are declared.
 
-    `already_reported(invariant, cause)` says that the run has that finding, so that a wait
-    which can only show it again may be cut short.
+    When a pod looks stuck, `patience` is given the failure that this would be, and says for how
+    many deadlines to wait; 0 cuts the example short. If that is more than one, `expired` is told
+    when the first has passed.
     """
 
     lane: Lane
     target: Target
     features: Features
-    already_reported: Callable[[str, str], bool] = lambda invariant, cause: False
+    patience: Callable[[Failure], float] = lambda failure: 1.0
+    expired: Callable[[Failure], None] = lambda failure: None
 
 
 class Driver(Protocol):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
 from conformance.drivers.driver import Setting
@@ -9,12 +10,12 @@ from conformance.errors import HarnessError
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Arrived, Barrier, Died, Lingered, Waited
 from conformance.history.timeline import timeline
-from conformance.invariants.catalogue import applicable, judge
+from conformance.invariants.catalogue import judge
 from conformance.invariants.client_behaviour import actions
-from conformance.invariants.liveness import attribute
 from conformance.invariants.models.obligations import Obligation, obligations
 from conformance.targets.subject import Subject
 from reference_impl.objects import Container, Pod, PodSpec
+from reference_impl.objects.kinds import KINDS
 from strategies.features import Feature
 from strategies.steps import OWN, Watch
 
@@ -23,7 +24,10 @@ SENTINEL = PodSpec((Container({"cpu": "1000000"}),), priority=-1000, may_preempt
 
 
 class Waiter:
-    """`over` is set once the subject has died, or has let a deadline pass."""
+    """Waits until the subject has seen each step, and has made the binds that it owes.
+
+    `over` is set once the subject has died or let a deadline pass, or the example is `cut_short`.
+    """
 
     def __init__(self, setting: Setting, subject: Subject) -> None:
         self._setting = setting
@@ -61,9 +65,9 @@ class Waiter:
     def barrier(self, timeout: float | None = None) -> bool:
         """Wait until the subject has digested each watch that flows; False if it cannot now."""
         lane, started = self._lane, time.monotonic()
-        versions = self._delivered("nodes", self.deadline) | self._delivered(
-            "budgets", self.deadline
-        )
+        versions: dict[Watch, int] = {}
+        for kind in KINDS:
+            versions |= self._delivered(kind.name, self.deadline) if kind.type is not Pod else {}
         if self.obstructed or lane.proxy.taps["pods"].delayed:
             self._silence(4 * self.timing.digest)
             return False
@@ -95,12 +99,8 @@ class Waiter:
         while not self.over and not self.faulty and self.obligations():
             if time.monotonic() - began > 4 * self.deadline:
                 return  # It is busy, to no end; whether it ever rests is judged last.
-            if self._progresses(self.deadline / 4):
-                continue
-            if self._already_reported():
-                self.over = self.cut_short = True
-            elif not self._progresses(self.deadline * 3 / 4):
-                self._expire()
+            if not self._progresses(self.deadline / 4):
+                self._await_deadline()
         if not self.over:
             self._lane.drain()
 
@@ -152,26 +152,32 @@ class Waiter:
             for entry in self._lane.history.entries
         )
 
-    def _already_reported(self) -> bool:
-        """Whether waiting on can show nothing that would be reported."""
+    def _await_deadline(self) -> None:
+        """Wait for the rest of the deadline, and then for as many more as the failure is worth."""
         history = self._lane.history
-        judged = {each.id for each in applicable(history)}
-        charges = [attribute(history, self._known[0], obligation) for obligation in self._known[1]]
-        failure = judge(history).failure
-        return (failure is not None and not failure.non_fatal) or all(
-            invariant not in judged or self._setting.already_reported(invariant, cause)
-            for invariant, cause in charges
-        )
+        expiry = Waited(self.deadline, expired=True, at=self._lane.recorder.now)
+        coming = judge(replace(history, entries=[*history.entries, expiry])).failure
+        stuck = coming and coming.history.entries[coming.violation.position] is expiry
+        patience = self._setting.patience(coming) if coming and stuck else 0
+        if not patience:
+            self.over, self.cut_short = True, not coming or coming.non_fatal or bool(stuck)
+        elif self._expires(1, self.deadline * 3 / 4):
+            if patience > 1 and (failure := judge(history).failure):
+                self._setting.expired(failure)
+                self._expires(patience, self.deadline * (patience - 1))
+            self.over = True
 
-    def _expire(self) -> None:
+    def _expires(self, deadlines: float, left: float) -> bool:
         """A slow machine is not a bug: it must answer a barrier promptly, and still owe."""
+        if self._progresses(left):
+            return False
         owed, began = self.obligations(), time.monotonic()
         if not self.barrier() or self.obligations() != owed:
-            return
-        if time.monotonic() - began > self.deadline / 2 + self.timing.quiet:
+            return False
+        if time.monotonic() - began > self.deadline * deadlines / 2 + self.timing.quiet:
             raise HarnessError("a deadline passed while the machine was too slow to tell")
-        self._lane.record(Waited(self.deadline, expired=True))
-        self.over = True
+        self._lane.record(Waited(self.deadline * deadlines, expired=True))
+        return True
 
     def _delivered(self, watch: Watch, timeout: float) -> dict[Watch, int]:
         tap, version = self._lane.proxy.taps[watch], self._lane.watcher.versions[watch]

@@ -3,17 +3,20 @@
 import errno
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 from conformance.errors import HarnessError, InputError
+from conformance.targets.model import Target
 from reports import files
 from reports.model import Finding
 from strategies.steps import trace_file
+from strategies.steps.features_used import features_used
 from strategies.steps.trace import Trace
 
 
 class Corpus:
-    """Making it reads every `*.json` in the folder. Files are only ever added."""
+    """A folder of traces. Making it reads every `*.json`. Files are only ever added."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -24,16 +27,19 @@ class Corpus:
             problem = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
             raise InputError(f"--corpus {folder}: {problem}; name a folder of traces") from None
         self._traces: dict[str, Trace] = {}
+        self._files: dict[str, Path] = {}
         for name in names:
             # Hidden files are another run's drafts, or what an editor or macOS leaves behind.
             if name.lower().endswith(".json") and not name.startswith("."):
                 trace = _read(folder / name)
                 self._traces.setdefault(_digest(trace), trace)
+                self._files.setdefault(_digest(trace), folder / name)
 
     @property
-    def traces(self) -> tuple[Trace, ...]:
-        """Each trace once, the shortest first."""
-        return tuple(sorted(self._traces.values(), key=lambda trace: len(trace.steps)))
+    def traces(self) -> dict[Path, Trace]:
+        """Each trace that the folder had, once, by its file and the shortest first."""
+        found = ((file, self._traces[digest]) for digest, file in self._files.items())
+        return dict(sorted(found, key=lambda each: len(each[1].steps)))
 
     def keep(self, found: Iterable[tuple[Finding, str]]) -> list[Path]:
         """Add the traces that are new, and return their files.
@@ -64,6 +70,14 @@ class Corpus:
         return file
 
 
+def unjudged_features(trace: Trace, target: Target) -> str | None:
+    """Why a trace says nothing about a target, if its steps ask for more than that promises."""
+    lacking = features_used(chain(trace.steps, *trace.earlier)) - target.features
+    if not lacking:
+        return None
+    return f"its steps use {', '.join(sorted(lacking))}, which {target.label} does not declare"
+
+
 def _read(file: Path) -> Trace:
     fix = "mend it, or move it out of the --corpus folder"
     if not file.is_file():
@@ -80,5 +94,5 @@ def _read(file: Path) -> Trace:
 def _digest(trace: Trace) -> str:
     """Traces that do the same are the same, whatever they showed, and on whatever target."""
     features = None if trace.features is None else tuple(sorted(trace.features))
-    bare = Trace(trace.steps, trace.machine, features=features)
+    bare = Trace(trace.steps, trace.machine, features=features, earlier=trace.earlier)
     return sha256(trace_file.dumps(bare).encode()).hexdigest()[:12]

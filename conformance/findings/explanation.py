@@ -1,9 +1,18 @@
-"""Turns a breach into what reports show: its steps with their effects, a timeline, node usage."""
+"""Turns a failure into what reports show: its steps with their effects, a timeline, node usage."""
 
 from collections.abc import Iterator
 
 from conformance.history.calls import Bind, Call, Event, OtherWrite, StatusWrite
-from conformance.history.entries import Arrived, Delivered, Died, Ended, Relisted, Stepped, Stored
+from conformance.history.entries import (
+    Arrived,
+    Delivered,
+    Died,
+    Ended,
+    Relisted,
+    Stepped,
+    Stored,
+    Waited,
+)
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.client_behaviour import INVALID
@@ -72,6 +81,17 @@ def _closing(line: Timeline, position: int, stored: Stored) -> str:
     return f"at the end, {pod.name} asks for {' '.join(size)}"
 
 
+def subject_said(failure: Failure) -> str:
+    """The subject's own last reason for not scheduling the pod concerned."""
+    line, violation = timeline(failure.history), failure.violation
+    reasons = [
+        each.call.message
+        for each in line.exchanges(StatusWrite)
+        if each.position <= violation.position and line.uid_of(each) == violation.pod
+    ]
+    return next(filter(None, reversed(reasons)), "")
+
+
 def marks(failure: Failure) -> list[Mark]:
     line = timeline(failure.history)
     entries = line.entries[: failure.violation.position + 1]
@@ -94,6 +114,8 @@ def _marks(line: Timeline, count: int, end: float) -> Iterator[Mark]:
     for entry in line.entries[:count]:
         if isinstance(entry, Stepped):
             yield Mark(lane="step", at=entry.at, text=str(entry.step))
+        elif isinstance(entry, Waited) and entry.expired:
+            yield Mark(lane="step", at=entry.at, text=f"{entry.seconds:.1f} s have passed")
         elif isinstance(entry, Relisted):
             yield Mark(lane="watch", at=entry.at, text=f"{entry.watch} are listed again")
         elif isinstance(entry, Delivered) and (told := stored.get((entry.watch, entry.version))):
@@ -103,7 +125,9 @@ def _marks(line: Timeline, count: int, end: float) -> Iterator[Mark]:
         if each.position < count and (_matters(each) or isinstance(each.call, StatusWrite)):
             until = each.answer.at if each.answer else end
             failed = each.failed and each.answered < count
-            yield Mark(lane="call", at=each.at, until=until, text=_call(each), failed=failed)
+            said = each.call.message if isinstance(each.call, StatusWrite) else ""
+            text = f"{_call(each)}: {said}" if said else _call(each)
+            yield Mark(lane="call", at=each.at, until=until, text=text, failed=failed)
 
 
 def usage(failure: Failure) -> list[NodeUsage]:

@@ -114,10 +114,6 @@ def _failure(trace: Trace, file: Path, gaps: list[str]) -> Failure | None:
 
 def _read_history(file: Path) -> History:
     try:
-        with file.open("rb") as stream:
-            return history_file.loads(stream.read(history_file.MAX_BYTES + 1))
-    except OSError as error:
-        problem = error.strerror
-    except history_file.HistoryError as error:
-        problem = str(error)
-    raise InputError(f"{file}: {problem}; move it away to export the trace alone")
+        return history_file.read(file)
+    except InputError as error:
+        raise InputError(f"{error}; or move it away to export the trace alone") from None

@@ -4,15 +4,17 @@ Hypothesis's shrinker expects determinism and cheap runs. Here a run takes secon
 breaks ties at random, so the passes are few and coarse.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 
+from conformance.findings.edits import Steps
 from conformance.history.calls import Bind
 from conformance.history.entries import Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import Failure
 from reference_impl.constraints.requests import Amounts, amounts, quantity, requests
 from reference_impl.objects import Container, Node, PodSpec, Quantities, World
+from reference_impl.objects.kinds import KINDS
 from strategies.steps import (
     AddNode,
     CreatePod,
@@ -25,8 +27,6 @@ from strategies.steps import (
 )
 from strategies.steps.component import SetLimits
 from strategies.steps.trace import AnyStep
-
-Steps = Sequence[AnyStep]
 
 
 def steps_of(failure: Failure) -> list[AnyStep]:
@@ -59,7 +59,7 @@ def reduce(
                 best, improved = found, True
         return improved
 
-    improve(_without_ties)
+    improve(lambda failure: iter([without_ties(failure)]))
     for shorter in (_tails, _without_objects, _without_faults):
         improve(shorter)
     finer = (_without_one, _without_ballast, _without_counted, _folded, _plainer)
@@ -68,7 +68,7 @@ def reduce(
     return best
 
 
-def _without_ties(failure: Failure) -> Iterator[Steps]:
+def without_ties(failure: Failure) -> Steps:
     """Pods are born where the subject put them, so that no replay depends on its luck."""
     history, line = failure.history, timeline(failure.history)
     marks = [position for position, _ in history.each(Stepped)] + [line.now]
@@ -80,7 +80,7 @@ def _without_ties(failure: Failure) -> Iterator[Steps]:
         several = len(line.truth(bind.position).nodes) > 1
         if isinstance(step, CreatePod) and plain and several and step.pod == bind.call.pod:
             steps[index] = replace(step, node=bind.call.node)
-    yield steps
+    return steps
 
 
 def _tails(failure: Failure) -> Iterator[Steps]:
@@ -92,7 +92,8 @@ def _tails(failure: Failure) -> Iterator[Steps]:
 
 def _without_objects(failure: Failure) -> Iterator[Steps]:
     steps = steps_of(failure)
-    for field in ("budget", "node", "pod"):
+    # A step names an object in a field that is called after its kind.
+    for field in (kind.type.__name__.lower() for kind in reversed(KINDS)):
         for name in dict.fromkeys(filter(None, (getattr(step, field, None) for step in steps))):
             yield [step for step in steps if getattr(step, field, None) != name]
 

@@ -1,127 +1,308 @@
-"""From a breach to a finding: confirm it, save it, reduce it, and count how often it recurs."""
+"""Follows each violation up: save it, try the baseline and the known issues, confirm, reduce."""
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any
 
-from conformance.drivers.driver import Driver, Setting
-from conformance.errors import HarnessError, RejectedStepError
-from conformance.findings import explanation
-from conformance.findings.reducer import Steps, reduce, steps_of
-from conformance.history import file as history_file
-from conformance.invariants.catalogue import CheckResult, Failure, judge
+from conformance.drivers.driver import Setting
+from conformance.errors import HarnessError
+from conformance.findings.baseline import Baseline
+from conformance.findings.confirmation import TRIES, confirm, count
+from conformance.findings.coordination import Coordination
+from conformance.findings.edits import Steps
+from conformance.findings.evidence import evidence
+from conformance.findings.facts import facts
+from conformance.findings.records import Record, Records
+from conformance.findings.reduction import Reduction
+from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
+from conformance.findings.signature import matching, sign, without_trigger
+from conformance.findings.waivers import Match, Waivers
+from conformance.invariants.catalogue import Failure
 from conformance.machines.base import Machine
-from reports.model import Evidence, Finding, Reproduced
-from strategies.steps import trace_file
-from strategies.steps.trace import Trace
+from reports.model import Evidence, Excuse
 
-# Ties between nodes are broken at random, so one replay that passes shows little.
-TRIES = 5
-# Multiples of the usual patience.
-CONFIRMING, EXCUSING, REDUCING = 4.0, 1.2, 0.6
-REDUCTION_SECONDS = 120.0
-COUNTING_SECONDS = 20.0
+# An excuse is checked for its first sightings in a run, and then for this share of them.
+_FIRST_SIGHTINGS, _SAMPLED = 2, 0.15
+# A failure may have the triggers of several known issues in it.
+_MOST_TRIGGERS = 4
+# A race shows in only some replays, on the baseline too.
+_BASELINE_TRIES = 2 * TRIES
 
 
-@dataclass(frozen=True)
+@dataclass
 class Candidate:
-    """A breach, with the subject's log and how its steps have fared on fresh processes."""
+    """A violation on its way to being a finding. `saved` is the key under which it is on disk."""
 
-    failure: Failure
-    log: str
-    failed: int = 0
-    of: int = 0
+    machine: Machine
+    sighting: Sighting
+    found_after: float
+    saved: str = field(default_factory=lambda: secrets.token_hex(8))
+    match: Match | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 class Triage:
-    def __init__(self, setting: Setting, machine: Machine, driver: Driver) -> None:
-        self._setting = setting
-        self.machine = machine
-        self._driver = driver
+    """One lane's follow-up. What fails the run waits in `unreduced` for `reduce_next`.
 
-    def run(self, steps: Steps, patience: float = 1.0, fresh: bool = True) -> CheckResult:
-        driver = self._driver
-        if fresh:
-            driver.renew()
-        driver.begin(patience)
-        try:
-            for step in steps:
-                driver.take(step)
-        except BaseException:
-            driver.renew()
-            self._setting.lane.clear()
-            raise
-        return judge(driver.finish())
+    `clock` gives the seconds since the search began. `excused` is told each symptom that a known
+    issue or the baseline has accounted for.
+    """
 
-    def confirm(
-        self, case: Candidate, excuse: Callable[[str, str], bool] = lambda invariant, cause: False
-    ) -> Candidate | None:
-        """Replay until it fails again. A timed breach that never does is no finding.
+    def __init__(
+        self,
+        setting: Setting,
+        waivers: Waivers,
+        baseline: Baseline | None,
+        coordination: Coordination,
+        records: Records,
+        clock: Callable[[], float],
+        excused: Callable[[str], None] = lambda symptom: None,
+    ) -> None:
+        self.unreduced: list[Candidate] = []
+        self.latest: Candidate | None = None
+        self._setting = replace(setting, patience=self._patience, expired=self._expired)
+        self._waivers = waivers
+        self._baseline = baseline
+        self._coordination = coordination
+        self._records = records
+        self._clock = clock
+        self._excused = excused
+        self._random = Random()
+        self._queue: deque[Candidate] = deque()
+        self._queued: set[tuple[str, str]] = set()
+        self._waiting: Candidate | None = None
+        self._awaited: tuple[str, str] | None = None
+        self._replaying = False
 
-        The finding is the replay's: on a fresh process, nothing is left over to mislead its cause.
-        One that has an `excuse` fails no run, and so is given less of the search's time.
+    @contextmanager
+    def driving(self, machine: Machine, **changes: Any) -> Iterator[Replayer]:
+        """Start a subject, whose examples may then be handed to `take`."""
+        setting = replace(self._setting, **changes)
+        with closing(machine.driver(setting)) as driver:
+            self._machine, self._replayer = machine, Replayer(driver, setting.lane.clear)
+            yield self._replayer
+
+    def take(self, failure: Failure) -> None:
+        """Follow up the failure of the example that has just ended."""
+        awaited, self._awaited = self._awaited, None
+        # Whether a stuck pod is worth a look was decided before the wait for it.
+        if failure.key == awaited or not self._passed_over(failure):
+            self._save(self._replayer.sighting(failure))
+            self._work()
+
+    def reduce_next(self, seconds: float) -> None:
+        """Reduce the oldest candidate, and count how often it recurs."""
+        candidate = self.unreduced.pop(0)
+        features = candidate.sighting.failure.history.features
+        with self.driving(candidate.machine, features=features) as replayer, self._own_replays():
+            sighting = candidate.sighting
+            if seconds:
+                sighting = Reduction(replayer, self._keeper(candidate), seconds).run(sighting)
+            # The long life of a process is not replayed five times over for nothing.
+            needed = sighting.earlier if sighting.failed or not seconds else ()
+            counted = count(replayer, replace(sighting, earlier=needed), self._met)
+            earlier = needed if counted.failed else sighting.earlier
+            self._publish(candidate, replace(counted, earlier=earlier), reduced=True)
+            self._work()
+
+    def count_latest(self) -> None:
+        """Count how often the latest finding recurs, whatever its status, and reduce none."""
+        if self.latest:
+            self.unreduced = [self.latest]
+            self.reduce_next(0)
+
+    def _patience(self, failure: Failure) -> float:
+        """For how many deadlines to wait on a pod that looks stuck."""
+        if self._replaying:
+            return 1.0
+        if self._passed_over(failure):
+            return 0.0
+        self._awaited = failure.key
+        match = self._first_match(failure)
+        inherited = self._coordination.claimed(self._key(failure, self._inherited(failure)))
+        return 1.0 if inherited or (match and match.status != "fail") else CONFIRMING
+
+    def _expired(self, failure: Failure) -> None:
+        """Save a stuck pod's example before the long wait."""
+        self._waiting = self._saved(self._replayer.sighting(failure))
+
+    def _passed_over(self, failure: Failure) -> bool:
+        """Whether the run has this entry, and this sighting needs no look. It is counted."""
+        match = self._first_match(failure)
+        for each in (self._inherited(failure), match):
+            key = self._key(failure, each)
+            if not self._coordination.claimed(key):
+                continue
+            assumed = each is not None and (bool(each.signature) or each.status == "inherited")
+            if assumed and self._due(key, failure):
+                return False
+            self._records.sighted(key, unchecked=assumed)
+            return True
+        return False
+
+    def _due(self, key: str, failure: Failure) -> bool:
+        first = (self._coordination.claim(key, number) for number in range(1, _FIRST_SIGHTINGS))
+        return not failure.violation.timed or any(first) or self._random.random() < _SAMPLED
+
+    def _met(self, sighting: Sighting) -> None:
+        """A replay has broken something else. That is a violation of its own."""
+        if sighting.failure.key not in self._queued and not self._passed_over(sighting.failure):
+            self._save(sighting)
+
+    def _save(self, sighting: Sighting) -> None:
+        waiting, self._waiting = self._waiting, None
+        if waiting and waiting.sighting.failure.history is sighting.failure.history:
+            candidate = replace(waiting, sighting=sighting)
+        else:
+            candidate = self._saved(sighting)
+        self._queued.add(sighting.failure.key)
+        self._queue.append(candidate)
+
+    def _saved(self, sighting: Sighting) -> Candidate:
+        """Until more is known it is a suspect, unless nothing could excuse or refute it."""
+        candidate = Candidate(self._machine, sighting, round(self._clock(), 1))
+        certain = sighting.proven and not (self._baseline or self._first_match(sighting.failure))
+        made = self._evidence(candidate, sighting, with_earlier=True)
+        made.suspect = not certain
+        self._records.record(Record(key=candidate.saved, evidence=made, final=False))
+        return candidate
+
+    def _work(self) -> None:
+        with self._own_replays():
+            while self._queue:
+                self._follow_up(self._queue.popleft())
+        self._queued.clear()
+        self._replayer.driver.renew()
+
+    def _follow_up(self, candidate: Candidate) -> None:
+        original = sighting = candidate.sighting
+        if self._baseline:
+            comparison = self._baseline.compare(original, _BASELINE_TRIES)
+            if comparison.inherited:
+                candidate.match = self._inherited(original.failure)
+                return self._publish(candidate, original)
+            candidate.notes.append(comparison.note)
+        candidate.match, sighting = self._explained(original)
+        if candidate.match and candidate.match.status != "fail":
+            return self._publish(candidate, sighting)
+        confirmed = confirm(self._replayer, sighting, self._met)
+        if confirmed is None and original.stands:
+            candidate.match, confirmed = None, original
+        if confirmed:
+            return self._publish(candidate, confirmed)
+        made = self._evidence(candidate, replace(sighting, of=TRIES), with_earlier=True)
+        made.suspect = True
+        return self._records.record(Record(key=candidate.saved, evidence=made))
+
+    def _explained(self, sighting: Sighting) -> tuple[Match | None, Sighting]:
+        """The excuse without whose trigger the failure goes away, and the failure that it explains.
+
+        A failure that stays is the better witness, and takes the place of the first.
         """
-        timed, key = case.failure.violation.timed, case.failure.key
-        patience = (EXCUSING if excuse(*key) else CONFIRMING) if timed else 1.0
-        for attempt in range(1, TRIES + 1):
-            found = self._attempt(steps_of(case.failure), patience)
-            if found and (found.key == key or patience == CONFIRMING):
-                return Candidate(found, self._driver.log(), 1, attempt)
-        return None if timed else Candidate(case.failure, case.log, 0, TRIES)
+        for _ in range(_MOST_TRIGGERS):
+            known = facts(sighting.failure)
+            for match in self._waivers.matches(sighting.failure, known):
+                if not match.signature:
+                    return match, sighting
+                steps = without_trigger(match.signature, known, sighting.steps)
+                if steps != sighting.steps:
+                    break
+            else:
+                break
+            try:
+                left = self._counterfactual(steps)
+            except HarnessError:
+                self._replayer.recover()
+                continue
+            if left is None or left.failure.invariant != sighting.failure.invariant:
+                if left:
+                    self._met(left)
+                return match, sighting
+            sighting = replace(left, earlier=sighting.earlier)
+        return None, sighting
 
-    def reduce(self, case: Candidate, seconds: float) -> Candidate:
-        """The shortest trace found in time, if it fails as surely as the one that it came from."""
-        key, end = case.failure.key, time.monotonic() + seconds
+    def _counterfactual(self, steps: Steps) -> Sighting | None:
+        """It runs in the same process, in case the failure is down to that and not to the steps."""
+        failure = self._replayer.run(steps, fresh=False).failure
+        return self._replayer.sighting(failure) if failure else None
 
-        def fails(steps: Steps) -> Failure | None:
-            found = self._attempt(steps, REDUCING, fresh=False)
-            return found if found and found.key == key else None
+    def _keeper(self, candidate: Candidate) -> Callable[[Sighting], bool]:
+        """A shorter trace must not slip into a bug that is known, or that the baseline has."""
 
-        best = reduce(case.failure, fails, lambda: time.monotonic() < end)
-        confirmed = self.confirm(Candidate(best, case.log)) if best is not case.failure else None
-        return (
-            confirmed if confirmed and confirmed.failed and confirmed.failure.key == key else case
-        )
+        def reasons(failure: Failure) -> set[str]:
+            return {each.excuse.reason for each in self._waivers.matches(failure, facts(failure))}
 
-    def count(self, case: Candidate) -> Candidate:
-        failed, of, end = case.failed, case.of, time.monotonic() + COUNTING_SECONDS
-        while of < TRIES and time.monotonic() < end:
-            found = self._attempt(steps_of(case.failure), REDUCING)
-            failed, of = failed + bool(found and found.key == case.failure.key), of + 1
-        return Candidate(case.failure, case.log, failed, of)
+        before, own = reasons(candidate.sighting.failure), candidate.match
 
-    def evidence(self, case: Candidate, found_after: float) -> Evidence:
-        failure, violation = case.failure, case.failure.violation
-        trace = Trace(
-            tuple(steps_of(failure)),
-            self.machine.name,
+        def keeps(found: Sighting) -> bool:
+            now = reasons(found.failure)
+            if not (own.excuse.reason in now if own else now <= before):
+                return False
+            return not (self._baseline and self._baseline.compare(found, 1).inherited)
+
+        return keeps
+
+    def _publish(self, candidate: Candidate, sighting: Sighting, reduced: bool = False) -> None:
+        match, failure = candidate.match, sighting.failure
+        fails = match is None or match.status == "fail"
+        key = candidate.saved if reduced else self._key(failure, match)
+        first = self._coordination.claim(key)
+        made = self._evidence(candidate, sighting, with_earlier=fails or reduced, signed=reduced)
+        final = reduced or not fails
+        self._records.record(Record(key=key, evidence=made, replaces=candidate.saved, final=final))
+        if reduced:
+            return
+        self._records.sighted(key, unchecked=False)
+        self.latest = replace(candidate, sighting=sighting, saved=key)
+        if fails and first:
+            self.unreduced.append(self.latest)
+        # A fault's symptom may be that of the plainest wake-up, which must not be searched less.
+        if not fails and not matching("call|relist", facts(failure)):
+            self._excused(failure.violation.cause)
+
+    def _evidence(
+        self, candidate: Candidate, sighting: Sighting, with_earlier: bool, signed: bool = False
+    ) -> Evidence:
+        match, notes = candidate.match, list(candidate.notes)
+        if with_earlier and sighting.earlier:
+            notes.append(f"its trace starts with {len(sighting.earlier)} earlier examples")
+        stands = sighting.stands or candidate.sighting.stands
+        return evidence(
+            sighting,
             self._setting.target.spec,
-            tuple(sorted(failure.history.features)),
-            *failure.key,
-        )
-        finding = Finding(
-            invariant=failure.invariant,
-            cause=violation.cause,
-            level=self.machine.level,
-            steps=len(trace.steps),
-            reproduced=Reproduced(failed=case.failed, of=case.of),
-            found_after=round(found_after, 1),
-            expected=violation.expected,
-            observed=violation.observed,
-            story=explanation.step_lines(failure),
-            timeline=explanation.marks(failure),
-            usage=explanation.usage(failure),
-        )
-        history = history_file.dumps(failure.history)
-        return Evidence(
-            finding=finding, trace=trace_file.dumps(trace), history=history, log=case.log
+            with_earlier=with_earlier,
+            level=candidate.machine.level,
+            found_after=candidate.found_after,
+            certainty="proven" if sighting.proven else "confirmed" if stands else None,
+            signature=sign(facts(sighting.failure)) if signed and sighting.failed else (),
+            notes=notes,
+            **(match.fields() if match else {}),
         )
 
-    def _attempt(self, steps: Steps, patience: float, fresh: bool = True) -> Failure | None:
+    def _first_match(self, failure: Failure) -> Match | None:
+        return next(iter(self._waivers.matches(failure, facts(failure))), None)
+
+    def _inherited(self, failure: Failure) -> Match:
+        label = self._baseline.target.label if self._baseline else ""
+        excuse = Excuse(source="baseline", reason=f"{label} fails in the same way")
+        return Match(failure.violation.cause, "inherited", excuse)
+
+    def _key(self, failure: Failure, match: Match | None) -> str:
+        """The entry of the report. All that one known bug breaks fails a strict run only once."""
+        if match is None or not match.signature:
+            status = match.status if match else "fail"
+            return repr((status, self._machine.level, *failure.key))
+        invariant = "" if match.status == "fail" else failure.invariant
+        return repr((match.status, self._machine.level, invariant, match.excuse.reason))
+
+    @contextmanager
+    def _own_replays(self) -> Iterator[None]:
+        before, self._replaying = self._replaying, True
         try:
-            return self.run(steps, patience, fresh).failure
-        except RejectedStepError:
-            return None
-        except HarnessError:
-            self._setting.lane.clear()  # This raises in its turn if the cluster is gone.
-            return None
+            yield
+        finally:
+            self._replaying = before

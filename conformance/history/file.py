@@ -1,6 +1,7 @@
 """The file form of a history, one entry a line. It can be judged again without a cluster."""
 
 import json
+from pathlib import Path
 from typing import Any, NoReturn
 
 from pydantic import TypeAdapter, ValidationError
@@ -41,6 +42,17 @@ def loads(text: str | bytes) -> History:
     for number, problem in inconsistencies(history):
         raise HistoryError(f"entry {number}: {problem}: {_INTACT}")
     return history
+
+
+def read(file: Path) -> History:
+    """The history in a file, or an InputError that names it."""
+    try:
+        with file.open("rb") as stream:
+            return loads(stream.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}; name a finding's history.json") from None
+    except HistoryError as error:
+        raise InputError(f"{file}: {error}") from None
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:

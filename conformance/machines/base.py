@@ -101,7 +101,3 @@ class Machine:
     weight: float = 1.0
     needs: Features = frozenset()
     resources: tuple[OwnResource, ...] = ()
-
-    def survey(self, history: History) -> Coverage:
-        """Another name for `coverage`."""
-        return self.coverage(history)

@@ -15,8 +15,9 @@ from reports.model import Level
 from strategies.features import Feature
 from strategies.vocabulary import OwnResource
 
-__all__ = ["Machine", "machines_for"]
+__all__ = ["MACHINES", "Machine", "machines_for"]
 
+MACHINES = (SCHEDULER, ONE_SHOT_EVICTOR, CACHE, PREEMPTOR, EVICTOR)
 _COMPONENTS = {"cache": CACHE, "preemptor": PREEMPTOR, "evictor": EVICTOR}
 
 

@@ -16,6 +16,7 @@ from conformance.run.cluster_setup import trouble
 from conformance.run.messages import KEY, Job, LaneError, Update
 from conformance.run.session import Session
 from conformance.run.signals import hold_interrupt
+from conformance.run.watchdog import SILENT_SECONDS, Silences
 
 _CHECK_SECONDS = 0.5
 
@@ -26,7 +27,7 @@ def is_local(spec: Any) -> bool:
 
 
 class Controller:
-    """A pytest plugin. xdist's loop blocks, so updates are taken in on a thread of our own.
+    """The pytest plugin that hands out jobs and takes in updates, on a thread of its own.
 
     Each worker has a channel: it sends updates on it, is told there to stop, and ends at once
     when it closes, whether we closed it or were killed.
@@ -45,6 +46,8 @@ class Controller:
         self._finished: set[str] = set()
         self._stopping = False
         self._aborted = False
+        self._silences = Silences()
+        self._processes: dict[str, psutil.Process] = {}
         self._orphans: list[psutil.Process] = []
 
     def __enter__(self) -> Self:
@@ -81,14 +84,14 @@ class Controller:
         if not is_local(spec):
             away = {"endpoint": None, "folder": None, "disposable": not spec.socket}
             job = job.model_copy(update=away)
+        else:
+            pid = node.gateway.remote_exec("import os; channel.send(os.getpid())").receive()
+            self._processes[node.gateway.id] = psutil.Process(pid)
+        self._post(node.gateway.id, Update().dumps())
         channel = node.gateway.newchannel()
         channel.setcallback(partial(self._post, node.gateway.id))
         self._channels.append(channel)
         node.workerinput[KEY] = (job.dumps(), channel)
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        if last := getattr(report, KEY, None):
-            self._post(report.node.gateway.id, last)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
@@ -115,8 +118,11 @@ class Controller:
                         return
                     self._take(posted[0], Update.loads(posted[1]))
                 if time.monotonic() > next_check:
+                    passed = min(time.monotonic() - next_check, 1) + _CHECK_SECONDS
                     next_check = time.monotonic() + _CHECK_SECONDS
                     self._check()
+                    for lane in self._silences.tick(passed):
+                        self._hung(lane, f"its process has not answered for {SILENT_SECONDS:g} s")
                     self._show_progress()
             except Exception as error:
                 self._session.fail(LaneError.of(error))
@@ -124,20 +130,31 @@ class Controller:
                 self._abort()
 
     def _take(self, lane: str, update: Update) -> None:
-        if update.evidence or update.failure:
+        if update.record or update.failure or update.hung:
             self._check()
         if self._session.failure:
             # What a lane saw while the run was falling apart says nothing about the subject.
-            update.evidence = []
+            update.record = None
         self._session.take(lane, update)
         if update.last:
             self._finished.add(lane)
-        failed = any(not each.known for each in self._session.results.findings)
+        if lane in self._finished:
+            self._silences.ended(lane)
+        else:
+            self._silences.heard(lane)
+        if update.hung:
+            self._hung(lane, update.hung)
+        record = update.record
+        failed = record and record.replaces and not record.evidence.finding.known
         if failed and self._job.fail_fast and not self._stopping:
             self._stopping = True
             for channel in self._channels:
                 with suppress(OSError):
                     channel.send("stop")
+
+    def _hung(self, lane: str, how: str) -> None:
+        self._session.fail(LaneError(message=f"lane {lane} hung: {how}"))
+        self._silences.ended(lane)
 
     def _check(self) -> None:
         if problem := trouble(self._cluster):
@@ -153,6 +170,10 @@ class Controller:
         if not self._aborted:
             self._aborted = True
             self._orphans = _below_workers()
+            # A process that is stopped or stuck would never notice that its channel has closed.
+            for process in list(self._processes.values()):
+                with suppress(psutil.Error):
+                    process.kill()
         for channel in list(self._channels):
             with suppress(OSError):
                 channel.close()

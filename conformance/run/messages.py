@@ -11,10 +11,12 @@ from pydantic import BaseModel
 from conformance.cluster.backends import Backend
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import SchedcheckError
-from reports.model import Evidence, Level, Stats
+from conformance.findings.records import Record
+from conformance.masking import masked
+from reports.model import Level, Stats
 from strategies.features import Features
 
-# The key of a job in xdist's `workerinput`, and of the last update in a lane's test report.
+# The key of a job in xdist's `workerinput`.
 KEY = "schedcheck"
 
 
@@ -34,34 +36,42 @@ def _plain(value: object) -> object:
 
 
 class Job(_Message):
-    """One lane's work. Without `endpoint` it starts a cluster, and without `folder` a board.
+    """One lane's work. Without `endpoint` it starts a cluster, and without `folder` it is alone.
 
-    `corpus` holds traces as text. `disposable` says that the worker's process is its own to end.
+    `corpus` holds traces as text, by file. `machines` are the names of those to run. `disposable`
+    says that the worker's process is its own to end.
     """
 
     run: str
     target: str
     variables: dict[str, str]
     features: Features
-    level: Level | None
-    seed: int
-    budget: float | None
-    examples: int | None
-    fail_fast: bool
-    strict: bool
-    today: date
-    corpus: list[str]
     backend: Backend
+    today: date
+    machines: list[str]
+    baseline: str | None = None
+    baseline_variables: dict[str, str] = {}
+    level: Level | None = None
+    lane: int = 0
+    seed: int = 0
+    budget: float | None = None
+    examples: int | None = None
+    fail_fast: bool = False
+    strict: bool = False
+    corpus: dict[str, str] = {}
     endpoint: Endpoint | None = None
     folder: str | None = None
     disposable: bool = True
 
     def share(self, lane: int, lanes: int) -> Self:
         """The part of a whole run's job that falls to one lane."""
-        seed = Random(f"{self.seed}/{lane}").getrandbits(63)
-        examples = None if self.examples is None else len(range(lane, self.examples, lanes))
-        corpus = self.corpus[lane::lanes]
-        return self.model_copy(update={"seed": seed, "examples": examples, "corpus": corpus})
+        share = {
+            "lane": lane,
+            "seed": Random(f"{self.seed}/{lane}").getrandbits(63),
+            "examples": None if self.examples is None else len(range(lane, self.examples, lanes)),
+            "corpus": dict(list(self.corpus.items())[lane::lanes]),
+        }
+        return self.model_copy(update=share)
 
 
 class LaneError(BaseModel):
@@ -73,16 +83,32 @@ class LaneError(BaseModel):
     @classmethod
     def of(cls, error: Exception) -> Self:
         if isinstance(error, SchedcheckError):
-            return cls(message=str(error), exit_code=error.exit_code)
+            return cls(message=masked(str(error)), exit_code=error.exit_code)
         details = "".join(traceback.format_exception(error))
-        return cls(message=f"a bug in schedcheck, not in the subject:\n{details}")
+        return cls(message=f"a bug in schedcheck, not in the subject:\n{masked(details)}")
+
+
+class KeptHistory(BaseModel):
+    """The history and the log of a replay that passed."""
+
+    history: str
+    log: str
 
 
 class Update(_Message):
-    """News from one lane. Its last, in its test report, repeats all that it found and counted."""
+    """News from one lane. One without any is a heartbeat, and the `last` ends the lane.
+
+    `sighted` is the key of a record for which there is one more example. `hung` says where
+    the lane is stuck.
+    """
 
     stats: Stats | None = None
-    evidence: list[Evidence] = []
+    record: Record | None = None
+    sighted: str | None = None
+    unchecked: bool = False
+    warning: str | None = None
+    kept: KeptHistory | None = None
     cluster: Endpoint | None = None
     failure: LaneError | None = None
+    hung: str | None = None
     last: bool = False

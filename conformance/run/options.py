@@ -11,11 +11,15 @@ from reports.model import Level
 from strategies.features import Feature, Features
 
 DEFAULT_BUDGET = 60.0
+NO_BASELINE = "none"
 
 
 @dataclass(frozen=True)
 class Options:
-    """None leaves a choice to us. `budget` is in seconds, and None there means no limit."""
+    """The options of one command.
+
+    None leaves a choice to us. `budget` is in seconds, and None there means no limit.
+    """
 
     target: str
     out: Path
@@ -30,6 +34,7 @@ class Options:
     level: Level | None = None
     fail_fast: bool = False
     corpus: Path | None = None
+    baseline: str | None = None
 
 
 def budget(text: str | None, examples: int | None) -> float | None:

@@ -1,42 +1,52 @@
-"""From what one lane's search tells its listener to updates."""
+"""Sends what one lane counts and finds to the run."""
 
 from collections.abc import Callable
 
 from conformance.cluster.apiserver import Cluster
 from conformance.errors import HarnessError
+from conformance.findings.records import Record
 from conformance.run.cluster_setup import trouble
-from conformance.run.messages import LaneError, Update
-from reports.model import Evidence, Finding, Stats
+from conformance.run.messages import KeptHistory, Update
+from reports.model import Finding, Stats
 
 
-class Listener:
-    """Passes everything on at once, and keeps it for the lane's last update."""
+class Progress:
+    """A lane's side of its updates. `pulse` is called whenever the lane shows a sign of life."""
 
-    def __init__(self, send: Callable[[Update], None]) -> None:
+    def __init__(
+        self, send: Callable[[Update], None], pulse: Callable[[], None] = lambda: None
+    ) -> None:
         self.cluster: Cluster | None = None
+        self.pulse = pulse
         self._send = send
-        self._stats: Stats | None = None
-        self._evidence: dict[tuple[str, str, str], Evidence] = {}
+        self._failing: dict[str, Finding] = {}
 
     @property
-    def findings(self) -> list[Finding]:
-        return [each.finding for each in self._evidence.values()]
+    def failing(self) -> list[Finding]:
+        """The lane's findings that fail the run."""
+        return list(self._failing.values())
 
-    def progress(self, stats: Stats) -> None:
-        self._check()
-        self._stats = stats
-        self._send(Update(stats=stats))
+    def stats(self, stats: Stats) -> None:
+        self._checked(Update(stats=stats))
 
-    def found(self, evidence: Evidence) -> None:
-        self._check()
-        finding = evidence.finding
-        self._evidence[finding.level, finding.invariant, finding.cause] = evidence
-        self._send(Update(evidence=[evidence]))
+    def record(self, record: Record) -> None:
+        self._checked(Update(record=record))
+        self._failing.pop(record.replaces or "", None)
+        if not (record.evidence.suspect or record.evidence.finding.known):
+            self._failing[record.key] = record.evidence.finding
 
-    def last(self, failure: LaneError | None = None) -> Update:
-        evidence = list(self._evidence.values())
-        return Update(stats=self._stats, evidence=evidence, failure=failure, last=True)
+    def sighted(self, key: str, *, unchecked: bool) -> None:
+        self._checked(Update(sighted=key, unchecked=unchecked))
 
-    def _check(self) -> None:
+    def warn(self, warning: str) -> None:
+        self._checked(Update(warning=warning))
+
+    def keep(self, history: str, log: str) -> None:
+        """Keep the history of an example that passed."""
+        self._checked(Update(kept=KeptHistory(history=history, log=log)))
+
+    def _checked(self, update: Update) -> None:
+        self.pulse()
         if problem := trouble(self.cluster):
             raise HarnessError(problem)
+        self._send(update)

@@ -1,41 +1,45 @@
 """Where a run's findings and counts are collected, kept on disk, and turned into its report."""
 
 import errno
-import os
 import platform
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
 from conformance.errors import HarnessError, InputError
+from conformance.findings.records import Record
 from conformance.findings.waivers import Waivers
 from conformance.invariants.invariant import Invariant
-from conformance.run.verdict import build_report
+from conformance.run.verdict import RunOutcome, build_report
 from reports.folder import OutputFolder
-from reports.merging import merge_lanes, merge_reports
-from reports.model import Evidence, Finding, Report, RunSetup, Stats
-from reports.reading import ReportError, locate, read_evidence, read_report
+from reports.merging import merge_lanes
+from reports.model import Evidence, Finding, Report, RunSetup, Stats, Suspect
 
 
 class Results:
-    """One run's results. Making it checks that `out` can be written to.
+    """One run's results, each saved as it comes. Making it checks that `out` can be written to.
 
     `setup` may be changed until `report` is called, as the cluster's version becomes known.
     """
 
     def __init__(
-        self, out: Path, setup: RunSetup, excuses: Waivers, invariants: Sequence[Invariant]
+        self, out: Path, setup: RunSetup, waivers: Waivers, invariants: Sequence[Invariant]
     ) -> None:
         setup.versions = {**_own_versions(), **setup.versions}
         self.setup = setup
         self.disk_error: str | None = None
+        self.warnings: list[str] = []
         self._folder = _open(out)
-        self._excuses = excuses
+        self._waivers = waivers
         self._invariants = invariants
         self._lanes: dict[Hashable, Stats] = {}
-        self._findings: dict[tuple[str, str, str], Finding] = {}
-        self._traces: dict[tuple[str, str, str], str] = {}
+        # The evidence of each entry as it was saved, without its history and log.
+        self._entries: dict[str, Evidence] = {}
+        self._settled: set[str] = set()
+        self._sightings: Counter[tuple[str, bool]] = Counter()
+        self._histories: list[str] = []
 
     @property
     def stats(self) -> Stats:
@@ -43,79 +47,84 @@ class Results:
 
     @property
     def findings(self) -> list[Finding]:
-        return list(self._findings.values())
+        return [self.finding(key) for key, each in self._entries.items() if not each.suspect]
+
+    @property
+    def suspects(self) -> list[Suspect]:
+        suspects = (each.finding for each in self._entries.values() if each.suspect)
+        return [Suspect.model_validate(each.model_dump()) for each in suspects]
 
     @property
     def traces(self) -> list[tuple[Finding, str]]:
-        """Each finding with the text of its shortest trace."""
-        return [(finding, self._traces[key]) for key, finding in self._findings.items()]
+        """Each finding and suspect with the text of its shortest trace."""
+        return [(each.finding, each.trace) for each in self._entries.values()]
+
+    def finding(self, key: str) -> Finding:
+        unchecked = self._sightings[key, True]
+        sightings = max(self._sightings[key, False], 1) + unchecked
+        counts = {"sightings": sightings, "unchecked": unchecked}
+        return self._entries[key].finding.model_copy(update=counts)
 
     def progress(self, lane: Hashable, stats: Stats) -> None:
         """Take one lane's running totals, in place of its earlier ones."""
         self._lanes[lane] = stats
 
-    def found(self, evidence: Evidence) -> Finding:
-        """Save a finding at once, in place of any of the same cause that is no shorter.
+    def sighted(self, key: str, unchecked: bool) -> None:
+        self._sightings[key, unchecked] += 1
 
-        A disk that refuses does not lose the finding: it sets `disk_error`.
+    def record(self, record: Record) -> None:
+        """Save an entry at once, unless it has better evidence already: final, or else shorter.
+
+        A disk that refuses does not lose the entry: it sets `disk_error`.
         """
-        new = self._excuses.applied(evidence.finding).model_copy(update={"run": self.setup.id})
-        key = (new.level, new.invariant, new.cause)
-        old = self._findings.get(key)
-        if old and old.trace and old.steps < new.steps:
-            return old
-        self._traces[key] = evidence.trace
-        evidence = evidence.model_copy(update={"finding": new})
-        try:
-            self._findings[key] = self._folder.save(evidence, replacing=old)
-        except OSError as error:
-            self.disk_error = _refusal(self._folder.path, error)
-            self._findings[key] = old if old and old.trace else self._trace_alone(evidence)
-        return self._findings[key]
+        key, old = record.key, self._entries.get(record.key)
+        first = self._entries.pop(record.replaces or "", None) if record.replaces != key else None
+        finding = record.evidence.finding.model_copy(update={"run": self.setup.id})
+        rank = (record.final, -finding.steps)
+        if not (old and old.finding.trace and (key in self._settled, -old.finding.steps) > rank):
+            self._settled |= {key} if record.final else set()
+            self._save(key, record.evidence.model_copy(update={"finding": finding}), old or first)
+            first = first if old else None
+        if first:
+            self._folder.discard(first.finding)
+
+    def keep(self, history: str, log: str) -> None:
+        """Save the history of an example that passed."""
+        with _writing(self._folder.path):
+            self._histories.append(self._folder.save_history(history, log))
 
     def report(self, cut_short: str | None = None) -> Report:
-        return build_report(
-            self.setup,
-            self._excuses,
-            self._invariants,
+        outcome = RunOutcome(
             self.stats,
             self.findings,
+            self.suspects,
             cut_short or self.disk_error,
+            self.warnings,
+            self._histories,
         )
+        return build_report(self.setup, self._waivers, self._invariants, outcome)
 
     def write(self, report: Report) -> None:
         with _writing(self._folder.path):
             self._folder.write(report)
 
+    def _save(self, key: str, evidence: Evidence, old: Evidence | None) -> None:
+        light = evidence.model_copy(update={"history": "", "log": ""})
+        try:
+            saved = self._folder.save(evidence, replacing=old.finding if old else None)
+        except OSError as error:
+            self.disk_error = _refusal(self._folder.path, error)
+            if old and old.finding.trace and old.suspect == evidence.suspect:
+                saved, light = old.finding, old
+            else:
+                saved = self._trace_alone(light)
+        self._entries[key] = light.model_copy(update={"finding": saved})
+
     def _trace_alone(self, evidence: Evidence) -> Finding:
         try:
-            return self._folder.save(evidence.model_copy(update={"history": "", "log": ""}))
+            return self._folder.save(evidence)
         except OSError:
             return evidence.finding.model_copy(update={"trace": "", "history": "", "log": ""})
-
-
-def merge_folders(sources: Sequence[Path], out: Path) -> Report:
-    """Merge saved runs into `out`, with the files of their findings. All is read first."""
-    paths = [locate(os.path.expanduser(each)) for each in sources]
-    try:
-        reports = [read_report(path) for path in paths]
-        merged = merge_reports(reports)
-        homes = {
-            id(finding): path
-            for path, report in zip(paths, reports, strict=True)
-            for finding in report.findings
-        }
-        evidence = [read_evidence(homes[id(each)], each) for each in merged.findings]
-    except ReportError as error:
-        raise InputError(str(error)) from None
-    folder = _open(out)
-    with _writing(out):
-        merged.findings = [
-            each.finding if homes[id(each.finding)].parent.samefile(out) else folder.save(each)
-            for each in evidence
-        ]
-        folder.write(merged)
-    return merged
 
 
 def _open(out: Path) -> OutputFolder:

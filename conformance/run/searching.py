@@ -10,7 +10,8 @@ from functools import partial
 from execnet import XSpec
 
 from conformance.cluster.backends import Backend
-from conformance.errors import InputError, SubjectError
+from conformance.errors import HarnessError, InputError, SubjectError
+from conformance.findings.corpus import unjudged_features
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
@@ -20,7 +21,7 @@ from conformance.run.display import Display
 from conformance.run.messages import Job
 from conformance.run.options import Options
 from conformance.run.session import Session, report_no_start
-from conformance.targets.loading import load_target
+from conformance.targets.loading import load_target, read_target
 from conformance.targets.model import Target
 from reports import wording
 from strategies.features import Features
@@ -34,10 +35,13 @@ _LOCAL_WORKER = f"popen//python={shlex.quote(sys.executable)} -P"
 
 def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[str] = ()) -> int:
     """`tx` are xdist's specs of the workers, if the user gave any. Gives the exit code."""
-    target = load_target(options.target, options.variables)
+    try:
+        target = load_target(options.target, options.variables)
+    except HarnessError as error:
+        return report_no_start(options, read_target(options.target), error, display)
     features = _features(options, target)
     try:
-        machines = _machines(options, target)
+        machines = _machines(options, target, features)
     except SubjectError as error:
         return report_no_start(options, target, error, display)
     workers = list(tx) or [_LOCAL_WORKER] * _worker_count(options, target, machines)
@@ -49,33 +53,43 @@ def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[
     seed = secrets.randbits(32) if options.seed is None else options.seed
     facts = {"seed": seed, "budget": options.budget, "workers": len(workers)}
     session = Session(options, target, features, machines, display, **facts)
-    job = Job(
-        run=session.name,
-        target=target.spec,
-        variables=dict(target.settings),
-        features=features,
-        level=options.level,
-        seed=seed,
-        budget=options.budget,
-        examples=options.examples,
-        fail_fast=options.fail_fast,
-        strict=options.strict,
-        today=session.excuses.today,
-        corpus=list(map(trace_file.dumps, session.corpus.traces if session.corpus else ())),
-        backend=session.backend,
+    return session.conduct(
+        partial(_search, session, target, options, machines, workers, run_pytest)
     )
-    display.say(_opening(target, job, len(workers)))
-    return session.conduct(partial(_search, session, target, job, workers, run_pytest))
+
+
+def _corpus(session: Session, target: Target, machines: Sequence[Machine]) -> dict[str, str]:
+    """The saved traces that this run can judge. Each of the others gets a warning."""
+    texts = {}
+    for file, trace in session.corpus.traces.items() if session.corpus else ():
+        idle = trace.machine not in (each.name for each in machines)
+        reason = f"this run has no {trace.machine} machine" if idle else None
+        if reason := reason or unjudged_features(trace, target):
+            session.warn(f"{file} is not judged: {reason}")
+        else:
+            texts[str(file)] = trace_file.dumps(trace)
+    return texts
 
 
 def _search(
     session: Session,
     target: Target,
-    job: Job,
+    options: Options,
+    machines: Sequence[Machine],
     workers: Sequence[str],
     run_pytest: RunPytest,
     opened: ExitStack,
 ) -> None:
+    job = session.job(
+        level=options.level,
+        machines=[each.name for each in machines],
+        seed=session.results.setup.seed,
+        budget=options.budget,
+        examples=options.examples,
+        fail_fast=options.fail_fast,
+        corpus=_corpus(session, target, machines),
+    )
+    session.display.say(_opening(target, job, len(workers)))
     cluster = None
     if any(is_local(XSpec(spec)) for spec in workers):
         if not target.own_apiserver or job.backend.kind == "kubeconfig":
@@ -99,9 +113,9 @@ def _features(options: Options, target: Target) -> Features:
     return options.features
 
 
-def _machines(options: Options, target: Target) -> Sequence[Machine]:
+def _machines(options: Options, target: Target, features: Features) -> Sequence[Machine]:
     if machines := machines_for(target, options.level):
-        return machines
+        return [each for each in machines if each.needs <= features] or machines
     needed = "an [adapter]" if options.level == "component" else "a command"
     raise InputError(
         f"--level {options.level}: {target.name} cannot be tested there: "
@@ -116,7 +130,10 @@ def _worker_count(options: Options, target: Target, machines: Sequence[Machine])
         count = 1
     else:
         component_only = all(machine.level == "component" for machine in machines)
-        count = default_workers(component_only=component_only, own_apiserver=target.own_apiserver)
+        in_engine = bool(target.image) or Backend.named(options.cluster).kind == "k3s"
+        count = default_workers(
+            component_only=component_only, own_apiserver=target.own_apiserver, in_engine=in_engine
+        )
     return min(count, options.examples or count)
 
 

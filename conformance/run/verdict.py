@@ -1,6 +1,8 @@
 """From what a run found and counted to its verdict. Pure."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from conformance.findings.waivers import Waivers
 from conformance.invariants.invariant import Invariant
@@ -14,32 +16,48 @@ from reports.model import (
     RunSetup,
     Stats,
     Status,
+    Suspect,
     Tally,
     Verdict,
 )
 from strategies.features import Feature
 
 MAX_INCONCLUSIVE_PERCENT = 20
+# So many suspects of one symptom leave a run without a verdict.
+TOO_MANY_SUSPECTS = 3
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    """What a run counted and found.
+
+    `cut_short` says what ended it early. Stopping for `--fail-fast` is not that.
+    """
+
+    stats: Stats
+    findings: Sequence[Finding] = ()
+    suspects: Sequence[Suspect] = ()
+    cut_short: str | None = None
+    warnings: Sequence[str] = ()
+    histories: Sequence[str] = ()
 
 
 def build_report(
-    setup: RunSetup,
-    excuses: Waivers,
-    invariants: Sequence[Invariant],
-    stats: Stats,
-    findings: Iterable[Finding],
-    cut_short: str | None = None,
+    setup: RunSetup, accepted: Waivers, invariants: Sequence[Invariant], outcome: RunOutcome
 ) -> Report:
-    """`cut_short` says what ended the run early. Stopping for `--fail-fast` is not that."""
-    found = ordered(excuses.applied(each).model_copy(update={"run": setup.id}) for each in findings)
+    stats, cut_short = outcome.stats, outcome.cut_short
+    found = ordered(each.model_copy(update={"run": setup.id}) for each in outcome.findings)
     tallies = {each.id: _tally(each, setup, stats, found) for each in invariants}
     # A replay asks about one trace, so it is no test of the target's waivers.
-    waivers = excuses.outcomes(found) if setup.command == "run" else []
+    searched = setup.command == "run"
+    waivers = accepted.outcomes(found) if searched else []
+
     violations = [
         f"{each.invariant} is violated ({each.cause})" for each in found if not each.known
     ]
-    doubts = [f"cut short: {cut_short}"] if cut_short else _doubts(setup, stats, found)
+    doubts = [f"cut short: {cut_short}"] if cut_short else list(_doubts(setup, outcome))
     expired = [wording.waiver(each) for each in waivers if each.status == "expired"]
+    expired += accepted.expired_issues() if searched else []
     verdict: Verdict = "pass"
     if violations or (expired and not doubts):
         verdict = "fail"
@@ -50,6 +68,9 @@ def build_report(
         verdict=verdict,
         reasons=violations + doubts + expired,
         cut_short=cut_short,
+        unexercised_features=_unexercised(setup, invariants, stats) if searched else [],
+        warnings=list(dict.fromkeys(outcome.warnings)),
+        histories=list(outcome.histories),
         invariants=tallies,
         waivers=waivers,
         stats=stats,
@@ -64,6 +85,7 @@ def build_report(
         verdict=verdict,
         invariants=results,
         findings=found,
+        suspects=list(outcome.suspects),
         stats=stats,
         waivers=waivers,
         runs=[run],
@@ -93,14 +115,32 @@ def _tally(
     return Tally(status=status, exercised=exercised)
 
 
-def _doubts(setup: RunSetup, stats: Stats, findings: Sequence[Finding]) -> list[str]:
+def _doubts(setup: RunSetup, outcome: RunOutcome) -> Iterator[str]:
+    """Why the run cannot be green."""
+    stats = outcome.stats
+    if any(not each.known for each in outcome.findings):
+        return
+    symptoms = Counter((each.invariant, each.cause) for each in outcome.suspects)
+    for (invariant, cause), count in symptoms.items():
+        if count >= TOO_MANY_SUSPECTS:
+            yield f"{invariant} ({cause}) was seen {count} times, and could not be confirmed"
     if not stats.examples:
-        return [] if any(not each.known for each in findings) else ["no example was run"]
-    if stats.inconclusive * 100 > stats.examples * MAX_INCONCLUSIVE_PERCENT:
-        return [
+        yield "no example was run"
+    elif stats.inconclusive * 100 > stats.examples * MAX_INCONCLUSIVE_PERCENT:
+        yield (
             f"{stats.inconclusive:,} of {wording.counted(stats.examples, 'example')} inconclusive,"
             f" which is over {MAX_INCONCLUSIVE_PERCENT}%"
-        ]
-    if setup.command == "run" and not findings and not any(stats.exercised.values()):
-        return ["no invariant was exercised"]
-    return []
+        )
+    elif not stats.steps:
+        yield "no step did anything"
+    elif not outcome.findings and not any(stats.exercised.values()):
+        yield "no invariant was exercised"
+    else:
+        for level in (each for each in setup.levels if not stats.levels.get(each)):
+            yield f"no example ran at the {level} level: search for longer, or choose a --level"
+
+
+def _unexercised(setup: RunSetup, invariants: Sequence[Invariant], stats: Stats) -> list[str]:
+    """A feature is exercised by an example that uses it, or by an invariant that needs it."""
+    needed = {str(f) for each in invariants if stats.exercised.get(each.id) for f in each.needs}
+    return [each for each in setup.features if each not in needed and not stats.features.get(each)]

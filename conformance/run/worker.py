@@ -1,9 +1,7 @@
 """The worker's side of xdist: its only test is one lane's search."""
 
 import gc
-import math
 import os
-from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,27 +12,25 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from conformance.cluster.apiserver import Cluster
 from conformance.cluster.backends import run_name
 from conformance.cluster.endpoint import Endpoint
-from conformance.findings.waivers import Waivers
+from conformance.findings.coordination import Coordination
+from conformance.findings.replayer import CONFIRMING
 from conformance.processes import scratch_folder
-from conformance.run.cluster_setup import hosted
-from conformance.run.coordination import Coordination
+from conformance.run.cluster_setup import blaming, hosted
 from conformance.run.messages import KEY, Job, LaneError, Update
-from conformance.run.progress import Listener
-from conformance.run.search import Plan, search
+from conformance.run.progress import Progress
+from conformance.run.search import search
+from conformance.run.watchdog import SILENT_SECONDS
 from conformance.run.worker_channel import WorkerChannel
 from conformance.targets.loading import load_target
-from strategies.steps import trace_file
 
 
 class Worker:
-    """A pytest plugin."""
+    """The pytest plugin of a worker."""
 
-    def __init__(self, job: Job, channel: Any, orders: WorkerChannel) -> None:
+    def __init__(self, job: Job, channel: WorkerChannel) -> None:
         self._job = job
         self._channel = channel
-        self._orders = orders
-        self._listener = Listener(self._send)
-        self._failure: LaneError | None = None
+        self._progress = Progress(channel.send, channel.heartbeat.pulse)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
@@ -43,64 +39,44 @@ class Worker:
         session.config.hook.pytest_collection_finish(session=session)
         return True
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if report.when == "call":
-            setattr(report, KEY, self._listener.last(self._failure).dumps())
-        return report
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        self._orders.release()
+        self._channel.release()
 
     def run(self) -> list[str]:
         """Search, and say why the lane's test fails."""
+        failure = None
         try:
             with ExitStack() as opened:
-                excuses = self._search(opened)
+                self._search(opened)
         except Exception as error:
-            self._failure = LaneError.of(error)
-            return [self._failure.message]
-        return [
-            f"{each.invariant} is violated ({each.cause})"
-            for each in self._listener.findings
-            if not excuses.covers(each.invariant, each.cause)
-        ]
+            failure = LaneError.of(error)
+        self._channel.send(Update(failure=failure, last=True))
+        if failure:
+            return [failure.message]
+        return [f"{each.invariant} is violated ({each.cause})" for each in self._progress.failing]
 
-    def _search(self, opened: ExitStack) -> Waivers:
+    def _search(self, opened: ExitStack) -> None:
         job = self._job
         target = load_target(job.target, job.variables)
         folder = Path(job.folder) if job.folder else opened.enter_context(scratch_folder())
         set_hypothesis_home_dir(folder / f"hypothesis-{os.getpid()}")
         if job.endpoint:
-            run, cluster = job.run, Cluster(job.endpoint)
+            cluster = Cluster(job.endpoint)
         else:
-            run = run_name()
-            cluster = opened.enter_context(hosted(job.backend, target, run))
+            job = job.model_copy(update={"run": run_name()})
+            cluster = opened.enter_context(hosted(job.backend, target, job.run))
             named = Endpoint("", cluster.endpoint.description, cluster.endpoint.version)
-            self._send(Update(cluster=named))
-        self._listener.cluster = cluster
-        excuses = Waivers(target.known_issues, target.waivers, job.strict, job.today)
-        plan = Plan(
-            run=run,
-            features=job.features,
-            seed=job.seed,
-            budget=math.inf if job.budget is None else job.budget,
-            level=job.level,
-            examples=job.examples,
-            fail_fast=job.fail_fast,
-            excuse=excuses.covers,
-            corpus=tuple(map(trace_file.loads, job.corpus)),
-        )
-        coordination = opened.enter_context(self._orders.posted_on(Coordination(folder)))
+            self._channel.send(Update(cluster=named))
+        self._progress.cluster = cluster
+        coordination = opened.enter_context(self._channel.posted_on(Coordination(folder)))
         # What has been imported lives for ever, and need not be scanned at every collection.
         gc.freeze()
-        search(cluster.endpoint, target, plan, coordination, self._listener)
-        return excuses
-
-    def _send(self, update: Update) -> None:
-        self._channel.send(update.dumps())
+        # A lane has a pulse in every wait but that for an adapter's answer.
+        answer = max(target.timing.start, CONFIRMING * target.timing.barrier)
+        self._channel.heartbeat.expect(max(SILENT_SECONDS, answer + 10))
+        with blaming(cluster):
+            search(cluster.endpoint, target, job, coordination, self._progress)
 
 
 class _Lane(pytest.Item):

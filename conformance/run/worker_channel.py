@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from conformance.run.coordination import Coordination
+from conformance.findings.coordination import Coordination
+from conformance.run.messages import Update
+from conformance.run.watchdog import Heartbeat
 
 
 class WorkerChannel:
-    """The one order is to end the search. When the channel closes, nobody wants the results.
+    """A worker's channel, on which it sends updates and heartbeats, and is told to stop.
 
-    A worker that has its process to itself then exits at once, and its guards clean up.
+    When the channel closes, nobody wants the results. A worker that has its process to itself then
+    exits at once, and its guards clean up.
     """
 
     def __init__(self, channel: Any, disposable: bool) -> None:
@@ -20,7 +23,12 @@ class WorkerChannel:
         self._lock = threading.Lock()
         self._ended = False
         self._coordination: Coordination | None = None
+        self._channel = channel
+        self.heartbeat = Heartbeat(lambda: self.send(Update()), self._stalled)
         channel.setcallback(self._receive, endmarker=None)
+
+    def send(self, update: Update) -> None:
+        self._channel.send(update.dumps())
 
     @contextmanager
     def posted_on(self, coordination: Coordination) -> Iterator[Coordination]:
@@ -33,6 +41,10 @@ class WorkerChannel:
     def release(self) -> None:
         """The lane is over, so the channel's closing is only the end of the session."""
         self._disposable = False
+        self.heartbeat.stop()
+
+    def _stalled(self, where: str) -> None:
+        self.send(Update(hung=f"it has done nothing {where}"))
 
     def _receive(self, order: str | None) -> None:
         if order is None and self._disposable:

@@ -1,10 +1,8 @@
 """How long the search takes to find each bug of the track record, as a Markdown table."""
 
 import json
-import re
 import sys
 from argparse import ArgumentParser
-from importlib.resources import files
 from pathlib import Path
 
 from reports import read_report
@@ -14,18 +12,6 @@ from tests.conformance.bugs.record import BUGS, Bug
 
 BUDGET = 600
 MOST_STEPS = 10
-
-
-def target_file(spec: str, folder: Path) -> Path:
-    """The built-in target without its known issues for these bugs, which would go unreduced."""
-    text = files("conformance.targets").joinpath("builtin/kube-scheduler/target.toml").read_text()
-    sought = [f'cause = "{cause}"' for bug in BUGS for cause in bug.causes]
-    parts = [part for part in text.split("[[known_issues]]") if not any(s in part for s in sought)]
-    version = f'version = "{spec.partition("@")[2]}"'
-    folder.mkdir(parents=True, exist_ok=True)
-    file = folder / f"{spec}.toml"
-    file.write_text(re.sub(r'(?m)^version = ".*"$', version, "[[known_issues]]".join(parts)))
-    return file
 
 
 def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]:
@@ -41,7 +27,7 @@ def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]
         )
 
     if not (out / "report.json").exists():
-        arguments = [target_file(spec, folder), "--seed", seed, "--budget", BUDGET, *more]
+        arguments = [spec, "--strict", "--seed", seed, "--budget", BUDGET, *more]
         measure(*arguments, out=out, enough=has_all)
     return read_report(out).findings
 

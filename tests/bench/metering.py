@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from conformance.run.coordination import Coordination
+from conformance.findings.coordination import Coordination
 from reports import Report, read_report
 
 _PROGRESS = re.compile(r"([\d,]+) steps in ([\d,.]+) s")

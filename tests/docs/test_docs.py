@@ -59,9 +59,8 @@ def test_the_example_waiver_is_one_that_a_target_file_takes(tmp_path):
     (waiver,) = (each.content for each in parsed(DOCS / "nightly-gate.md") if each.info == "toml")
     file = tmp_path / "acme.toml"
     file.write_text(f'name = "acme"\ncommand = ["true", "${{kubeconfig}}"]\n{waiver}')
-    waivers = load_target(str(file)).waivers
-    excuses = Waivers(waivers=waivers, today=waivers[0].expires)
-    assert excuses.covers("forget-reverts", "put-back/update")
+    (waiver,) = load_target(str(file)).waivers
+    assert (waiver.invariant, list(Waivers(waivers=[waiver]).warnings())) == ("forget-reverts", [])
 
 
 def test_actionlint_accepts_the_example_workflow(missing_tool):

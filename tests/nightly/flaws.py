@@ -1,6 +1,6 @@
 """Search for each flaw of the reference, and print how that went as a Markdown table.
 
-    python tests/nightly/flaws.py [FLAW...] [--level LEVEL] [--seeds 1,2,3] [--workers N]
+    python -m tests.nightly.flaws [FLAW...] [--level LEVEL] [--seeds 1,2,3] [--workers N]
 
 It exits with 1 if a target is missed. docs/flaws.md gives the targets and the method.
 """
@@ -9,25 +9,33 @@ import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from queue import Empty
 from statistics import median
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
+from conformance.findings.coordination import Coordination
 from conformance.findings.waivers import Waivers
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
-from conformance.run.coordination import Coordination
-from conformance.run.search import Plan, search
+from conformance.run.messages import Job, Update
+from conformance.run.progress import Progress
+from conformance.run.results import Results
+from conformance.run.search import search
 from conformance.targets.loading import load_target
+from conformance.targets.model import Target
 from reference_impl.flaws import FLAWS, Flaw
-from reports.model import Evidence, Finding, Level, Stats
+from reports import read_report
+from reports.model import Finding, Level, RunSetup
+from tests.conformance.in_process import job_for
+from tests.conformance.with_known_issues import with_known_issues
 
 FROM_OUTSIDE = {"forget-keeps-node", "recovery-counts-twice", "patches-victim-with-preemptor"}
 FOUNDING = FROM_OUTSIDE | {
@@ -41,8 +49,6 @@ FOUNDING = FROM_OUTSIDE | {
     "limit-check-races",
 }
 BUDGET = 120
-# kube-scheduler still has this very bug, so its known issue rightly names the same cause.
-SHARED_CAUSES = {"reused-name-leaks": "name-reused-in-relist"}
 # The reference is no one-shot evictor, so it cannot break what is judged only on those.
 JUDGED = [invariant for invariant in INVARIANTS if invariant.machines != ("evictor",)]
 
@@ -85,7 +91,7 @@ class Row:
                 yield f"{where}: caught by {label}, which the flaw does not list"
             if wanted and finding.found_after > wanted.seconds:
                 yield f"{where}: found after {finding.found_after:.0f} s, not {wanted.seconds} s"
-            if wanted and wanted.steps and finding.steps > wanted.steps:
+            if wanted and wanted.steps and finding.signature and finding.steps > wanted.steps:
                 yield f"{where}: reduced to {finding.steps} steps, not {wanted.steps}"
 
     def markdown(self) -> str:
@@ -102,67 +108,61 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
-class Keeper:
-    """A lane's listener. A finding that comes again, reduced, replaces itself."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def progress(self, stats: Stats) -> None:
-        pass
-
-    def found(self, evidence: Evidence) -> None:
-        key = sha256(f"{evidence.finding.invariant} {evidence.finding.cause}".encode())
-        (self.folder / f"{key.hexdigest()[:12]}.json").write_text(evidence.model_dump_json())
-
-
-def excuses_for(flaw: Flaw) -> Waivers:
-    """A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it."""
-    issues = load_target("kube-scheduler").known_issues
-    return Waivers([each for each in issues if each.cause != SHARED_CAUSES.get(flaw.name)])
-
-
 def hunt(
     endpoint: Endpoint, flaw: Flaw, level: Level, seed: int, options: Namespace
 ) -> Finding | None:
-    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest."""
+    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest.
+
+    A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it.
+    """
     out = options.out / f"{flaw.name}-{level}-{seed}"
-    excuse = excuses_for(flaw).covers
-    if not (options.resume and (out / "done").exists()):
+    if not (options.resume and (out / "report.json").exists()):
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
-        target = load_target(f"reference+{flaw.name}")
+        target = load_target(str(with_known_issues(f"reference+{flaw.name}", out / "target.toml")))
+        results = Results(out, RunSetup(target=target.label), Waivers(), INVARIANTS)
+        job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
         count = options.workers or default_workers(
             component_only=level == "component", own_apiserver=False
         )
-        with scratch_folder() as shared:
-            set_hypothesis_home_dir(shared)
-            plan = Plan(
-                target.features, 0, options.budget, level=level, fail_fast=True, excuse=excuse
-            )
-            lanes = [
-                get_context("fork").Process(
-                    target=search,
-                    args=(
-                        endpoint,
-                        target,
-                        replace(plan, seed=1000 * seed + lane),
-                        Coordination(shared),
-                        Keeper(out),
-                    ),
-                    daemon=True,
-                )
-                for lane in range(count)
-            ]
-            for lane in lanes:
-                lane.start()
-            for lane in lanes:
-                lane.join()
-        if not any(lane.exitcode for lane in lanes):
-            (out / "done").touch()
-    found = (Evidence.model_validate_json(file.read_bytes()).finding for file in out.glob("*.json"))
-    found = (each for each in found if not excuse(each.invariant, each.cause))
+        with closing(updates(endpoint, target, job, count)) as news:
+            for lane, update in news:
+                if update.stats:
+                    results.progress(lane, update.stats)
+                if record := update.record:
+                    results.record(record)
+                    if options.unreduced and record.replaces and not record.evidence.finding.known:
+                        break
+        results.write(results.report())
+    found = (each for each in read_report(out).findings if not each.known)
     return min(found, key=lambda finding: finding.found_after, default=None)
+
+
+def updates(
+    endpoint: Endpoint, target: Target, job: Job, count: int
+) -> Iterator[tuple[int, Update]]:
+    """The updates of so many forked lanes, until all are over."""
+    context = get_context("fork")
+    queue = context.Queue()
+
+    def work(lane: int) -> None:
+        progress = Progress(lambda update: queue.put((lane, update.dumps())))
+        search(endpoint, target, job.share(lane, count), Coordination(shared), progress)
+
+    with scratch_folder() as shared:
+        set_hypothesis_home_dir(shared)
+        lanes = [context.Process(target=work, args=[lane], daemon=True) for lane in range(count)]
+        for each in lanes:
+            each.start()
+        try:
+            while any(each.is_alive() for each in lanes) or not queue.empty():
+                with suppress(Empty):
+                    lane, text = queue.get(timeout=0.5)
+                    yield lane, Update.loads(text)
+        finally:
+            for each in lanes:
+                each.kill()
+                each.join()
 
 
 def idle_invariants(rows: Sequence[Row]) -> list[str]:
@@ -183,6 +183,7 @@ def arguments() -> Namespace:
     parser.add_argument("--budget", type=int, default=BUDGET, metavar="SECONDS")
     parser.add_argument("--out", type=Path, default=Path("results/flaws"), metavar="DIR")
     parser.add_argument("--resume", action="store_true", help="reuse the findings in --out")
+    parser.add_argument("--unreduced", action="store_true", help="stop at the first finding")
     options = parser.parse_args()
     if unknown := [name for name in options.flaws if name not in FLAWS]:
         parser.error(f"unknown flaw {unknown[0]!r}: see `schedcheck list flaws`")

@@ -28,7 +28,7 @@ def _release(version: str) -> str:
 
 
 OLD, NEWER = _release("1.30.3"), _release("1.32.3")
-_SPREAD = tuple(f"spread/{form}node-deleted" for form in ("", "node-policy/", "several-terms/"))
+_SPREAD = ("spread/node-deleted",)
 _NOMINEE = ("nomination/nominee-deleted/resources",)
 
 BUGS = (

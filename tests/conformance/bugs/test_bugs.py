@@ -8,15 +8,19 @@ import pytest
 
 from conformance.drivers.driver import Setting
 from conformance.errors import HarnessError
-from conformance.findings.triage import TRIES, Triage
+from conformance.findings.confirmation import TRIES
+from conformance.findings.facts import facts
+from conformance.findings.replayer import Replayer
+from conformance.findings.signature import without_trigger
 from conformance.findings.waivers import Waivers
 from conformance.lane.lane import open_lane
 from conformance.machines.scheduler import SCHEDULER
-from conformance.targets.loading import load_target
+from conformance.targets.loading import BUILTIN, load_target, read_target
 from strategies.steps import trace_file
 from tests.conformance.bugs.record import BUGS
 
-KNOWN = sorted((Path(__file__).parent / "known").glob("*.json"))
+LISTED = sorted((BUILTIN / "kube-scheduler" / "known").glob("*.json"))
+KNOWN = LISTED + sorted((Path(__file__).parent / "variants").glob("*.json"))
 MODELS = {
     "127464": "reference+node-deletion-wakes-nobody",
     "128307": "reference+costs-first-victim",
@@ -28,24 +32,32 @@ def read(file):
     return trace_file.loads(file.read_text())
 
 
-def expected(file):
-    return read(file).invariant, read(file).cause
+def first_failure(replayer, steps, tries):
+    verdicts = []
+    for _ in range(2 * TRIES):
+        # On a starved machine a deadline gives no verdict.
+        with suppress(HarnessError):
+            verdicts.append(replayer.run(steps, fresh=False).failure)
+        if any(verdicts) or len(verdicts) == tries:
+            return verdicts[-1]
+    raise AssertionError("no verdict")
 
 
-def first_breach(endpoint, spec, file, tries):
+def outcome(endpoint, spec, file, tries):
+    """The invariant and cause of a trace's failure, and whether a known issue explains it."""
     target = load_target(spec)
-    with open_lane(endpoint) as lane:
-        setting = Setting(lane, target, target.features)
-        with closing(SCHEDULER.driver(setting)) as driver:
-            triage = Triage(setting, SCHEDULER, driver)
-            verdicts = []
-            for _ in range(2 * TRIES):
-                # On a starved machine a deadline gives no verdict.
-                with suppress(HarnessError):
-                    verdicts.append(triage.run(read(file).steps, fresh=False).failure)
-                if any(verdicts) or len(verdicts) == tries:
-                    return verdicts[-1] and verdicts[-1].key
-            raise AssertionError(f"no verdict on {file.name}")
+    with (
+        open_lane(endpoint) as lane,
+        closing(SCHEDULER.driver(Setting(lane, target, target.features))) as driver,
+    ):
+        replayer = Replayer(driver, lane.clear)
+        if not (failure := first_failure(replayer, read(file).steps, tries)):
+            return None
+        known, steps = facts(failure), replayer.sighting(failure).steps
+        for match in Waivers.of(target).matches(failure, known):
+            if not first_failure(replayer, without_trigger(match.signature, known, steps), 1):
+                return failure.invariant, match.cause, "known"
+        return *failure.key, "fail"
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +70,7 @@ def replayed(endpoint):
     passing += [(bug.unaffected, bug.trace) for bug in BUGS]
     with ThreadPoolExecutor(5) as pool:
         return {
-            case: pool.submit(first_breach, endpoint, *case, tries)
+            case: pool.submit(outcome, endpoint, *case, tries)
             for cases, tries in ((failing, TRIES), (passing, 1))
             for case in cases
         }
@@ -66,7 +78,10 @@ def replayed(endpoint):
 
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
-    assert replayed[bug.affected, bug.trace].result() in bug.keys
+    invariant, cause, status = replayed[bug.affected, bug.trace].result()
+    assert (invariant, cause) in bug.keys
+    # Only the bugs that the default release still has are listed.
+    assert status == ("known" if bug.name in ("135325", "134157") else "fail")
     assert replayed[bug.unaffected, bug.trace].result() is None
 
 
@@ -74,26 +89,18 @@ def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
     "bug", [bug for bug in BUGS if bug.name in MODELS], ids=lambda bug: bug.name
 )
 def test_a_flaw_fails_on_the_trace_of_the_bug_that_it_models(replayed, bug):
-    assert replayed[MODELS[bug.name], bug.trace].result() in bug.keys
+    assert replayed[MODELS[bug.name], bug.trace].result()[0] == bug.invariant
 
 
 @pytest.mark.parametrize("file", KNOWN, ids=lambda file: file.stem)
-def test_a_known_issue_is_real_and_avoidable(replayed, file):
-    assert replayed["kube-scheduler", file].result() == expected(file)
+def test_a_known_issue_is_real_avoidable_and_gone_without_its_trigger(replayed, file):
+    expected = read(file).invariant, read(file).cause, "known"
+    assert replayed["kube-scheduler", file].result() == expected
     assert replayed["reference", file].result() is None
 
 
-def test_every_known_cause_has_a_trace():
-    issues = load_target("kube-scheduler").known_issues
-    shown = {
-        issue.cause
-        for issue in issues
-        if any(Waivers([issue]).covers(*expected(file)) for file in KNOWN)
-    }
-    assert shown == {issue.cause for issue in issues}
-
-
-def test_a_bug_that_the_default_release_lacks_is_no_known_issue():
-    excuses = Waivers(load_target("kube-scheduler").known_issues)
-    excused = {bug.name for bug in BUGS for key in bug.keys if excuses.covers(*key)}
-    assert excused == {"135325", "134157"}
+@pytest.mark.parametrize("name", ["kube-scheduler", "volcano", "yunikorn"])
+def test_each_trace_beside_a_target_is_a_known_issue_with_a_signature(name):
+    files = {Path(issue.trace) for issue in read_target(name).known_issues}
+    assert files == set((BUILTIN / name / "known").iterdir())
+    assert all(read(file).signature for file in files)

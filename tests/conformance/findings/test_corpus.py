@@ -21,7 +21,7 @@ def found(*nodes, cause="cpu", known=False, target="acme"):
 
 
 def nodes(folder):
-    return [[step.node for step in trace.steps] for trace in Corpus(folder).traces]
+    return [[step.node for step in trace.steps] for trace in Corpus(folder).traces.values()]
 
 
 def test_kept_traces_come_back_shortest_first(tmp_path):

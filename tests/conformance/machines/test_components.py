@@ -1,22 +1,16 @@
 """The component machines, against a real apiserver."""
 
 import json
-import math
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from conformance.adapters.client import Adapter
-from conformance.drivers.driver import Setting
 from conformance.errors import InputError, SubjectError
-from conformance.findings.triage import Triage
 from conformance.history.component import EvictReturned, Informed
 from conformance.history.entries import Answered
 from conformance.lane.lane import open_lane
 from conformance.machines.catalogue import machines_for
-from conformance.run.coordination import Coordination
-from conformance.run.search import Plan, search
 from conformance.targets.loading import load_target
 from reference_impl.objects import Container, PodSpec, Selector
 from strategies.steps import (
@@ -45,6 +39,8 @@ from strategies.steps.component import (
     SetLimits,
     Shutdown,
 )
+from tests.conformance import in_process
+from tests.conformance.in_process import replayed
 
 HERE = Path(__file__).parent
 NODE = AddNode("n", {"cpu": "4", "memory": "8Gi"})
@@ -80,29 +76,10 @@ def other(tmp_path):
     return target
 
 
-def run(lane, target, name, steps):
-    machine = next(each for each in machines_for(target, "component") if each.name == name)
-    setting = Setting(lane, target, target.features)
-    with closing(machine.driver(setting)) as driver:
-        return Triage(setting, machine, driver).run(steps, fresh=False)
-
-
-class Listener:
-    def __init__(self):
-        self.findings = []
-
-    def progress(self, stats):
-        self.stats = stats
-
-    def found(self, evidence):
-        self.findings.append(evidence.finding)
-
-
 def searched(endpoint, target, name, folder, examples):
-    listener = Listener()
-    plan = Plan(target.features, 1, math.inf, machines=(name,), examples=examples, fail_fast=True)
-    search(endpoint, target, plan, Coordination(folder), listener)
-    return listener
+    return in_process.searched(
+        endpoint, target, folder, machines=[name], examples=examples, fail_fast=True
+    )
 
 
 TRACES = {
@@ -154,12 +131,13 @@ TRACES = {
 @pytest.mark.parametrize("flaw", TRACES)
 def test_a_trace_tells_a_flaw_from_the_reference(lane, flaw):
     machine, invariant, steps = TRACES[flaw]
-    correct = run(lane, load_target("reference"), machine, steps)
+    correct = replayed(lane, load_target("reference"), machine, steps)
     assert correct.failure is None
     assert correct.history.steps() == steps
     assert invariant in correct.exercised
     assert (
-        run(lane, load_target(f"reference+{flaw}"), machine, steps).failure.invariant == invariant
+        replayed(lane, load_target(f"reference+{flaw}"), machine, steps).failure.invariant
+        == invariant
     )
 
 
@@ -169,7 +147,7 @@ def test_an_informer_delivers_late_merges_and_repeats(lane):
         *(UpdatePod("p"), UpdatePod("p"), DeletePod("p"), pod("p", "2"), DeletePod("q")),
         *(Deliver("pods"), Relist("pods"), Resync("nodes"), DelayWatch("nodes"), Restart()),
     ]
-    history = run(lane, load_target("reference"), "cache", steps).history
+    history = replayed(lane, load_target("reference"), "cache", steps).history
     told = [each for _, each in history.each(Informed)][4:]
     assert [(each.change, (each.pod or each.node).name, each.via) for each in told] == [
         ("update", "p", "watch"),
@@ -183,7 +161,7 @@ def test_an_informer_delivers_late_merges_and_repeats(lane):
 def test_a_name_that_is_reused_in_another_namespace_is_another_key(lane):
     moved = pod("p", node="n", namespace="other")
     steps = [*RESIDENTS[:2], DelayWatch("pods"), DeletePod("p"), moved, Relist("pods")]
-    result = run(lane, load_target("reference"), "cache", steps)
+    result = replayed(lane, load_target("reference"), "cache", steps)
     told = [
         (each.change, each.pod.namespace) for _, each in result.history.each(Informed) if each.pod
     ]
@@ -207,7 +185,7 @@ def test_a_name_that_is_reused_in_another_namespace_is_another_key(lane):
     ],
 )
 def test_a_step_that_no_scheduler_would_take_does_nothing(lane, machine, steps, idle):
-    assert run(lane, load_target("reference"), machine, steps + idle).history.steps() == steps
+    assert replayed(lane, load_target("reference"), machine, steps + idle).history.steps() == steps
 
 
 def test_the_harness_makes_the_calls_of_protocol_1(lane, monkeypatch):
@@ -220,9 +198,9 @@ def test_the_harness_makes_the_calls_of_protocol_1(lane, monkeypatch):
     monkeypatch.setattr(Adapter, "send", spy)
     reference = load_target("reference")
     cache = [*ASSUMED, Resync("pods"), Resync("nodes"), DeletePod("p"), DeleteNode("n")]
-    run(lane, reference, "cache", cache)
-    run(lane, reference, "preemption", CONTEST)
-    run(lane, reference, "eviction", [Shutdown()])
+    replayed(lane, reference, "cache", cache)
+    replayed(lane, reference, "preemption", CONTEST)
+    replayed(lane, reference, "eviction", [Shutdown()])
     sample = (HERE.parent / "adapters" / "protocol-1.jsonl").read_text().splitlines()[:-2:2]
     assert sent == {each["call"]: set(each["args"]) for each in map(json.loads, sample)}
 
@@ -251,17 +229,17 @@ def test_a_cache_that_is_correct_in_another_way_passes(endpoint, tmp_path, other
 def test_an_evictor_may_queue_its_calls_behind_a_held_one(lane, other):
     target = other("one-at-a-time", ["eviction-limits"])
     steps = [SetLimits(total=2), *HELD, Evict("q"), UpdatePod("q"), Release("removal")]
-    result = run(lane, target, "eviction", steps)
+    result = replayed(lane, target, "eviction", steps)
     assert result.failure is None and "limits-hold" in result.exercised
     assert {each.pod for _, each in result.history.each(EvictReturned)} == {"p", "q"}
-    result = run(lane, target, "eviction", [*HELD, Evict("q"), Shutdown()])
+    result = replayed(lane, target, "eviction", [*HELD, Evict("q"), Shutdown()])
     assert result.failure is None
     assert [each.status for _, each in result.history.each(Answered)] == [0]
 
 
 def test_an_evictor_that_never_evicts_gets_no_verdict(lane, other):
     with pytest.raises(SubjectError, match=r"made no call to evict a plain pod.*no owner"):
-        run(lane, other("idle"), "eviction", [])
+        replayed(lane, other("idle"), "eviction", [])
 
 
 @pytest.mark.parametrize(
@@ -270,7 +248,7 @@ def test_an_evictor_that_never_evicts_gets_no_verdict(lane, other):
 )
 def test_an_adapter_that_dies_is_a_finding_with_its_stderr(lane, other, name, cause, words):
     target = other(name, timing="barrier = 2" if name == "hanging" else "")
-    result = run(lane, target, "cache", [*ASSUMED, Forget("p")])
+    result = replayed(lane, target, "cache", [*ASSUMED, Forget("p")])
     assert result.failure.key == ("stays-alive", cause)
     assert result.history.steps() == ASSUMED
     observed = result.failure.violation.observed

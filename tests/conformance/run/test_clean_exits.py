@@ -86,6 +86,16 @@ def test_a_dead_process_of_ours_is_no_verdict(victim, reason, background):
     assert_partial_report(run, reason)
 
 
+def test_a_lane_that_hangs_is_named_and_the_others_results_are_kept(background):
+    run = background(*ENDLESS, "--workers=2")
+    run.await_search()
+    run.find(WORKER).suspend()
+
+    assert run.finish() == 3
+    run.await_nothing_left()
+    assert_partial_report(run, "hung: its process has not answered")
+
+
 @pytest.fixture
 def namespaces(missing_tool):
     probe = ["unshare", "--map-root-user", "--mount", "--net", "ip", "link", "set", "lo", "up"]

@@ -5,29 +5,39 @@ from contextlib import contextmanager
 import pytest
 
 from conformance.errors import HarnessError, InputError
+from conformance.findings.records import Record
 from conformance.findings.waivers import Waivers
-from conformance.run.results import Results, merge_folders
+from conformance.run.results import Results
 from reports import read_report
 from reports.model import Evidence, Finding, Reproduced, RunSetup, Stats
 
 
-def evidence(trace="trace", cause="cpu", steps=3, invariant="no-overcommit", history="history"):
+def record(trace="trace", key="cpu", steps=3, invariant="no-overcommit", history="history", **more):
     finding = Finding(
-        invariant=invariant, cause=cause, steps=steps, reproduced=Reproduced(failed=1, of=1)
+        invariant=invariant, cause="cpu", steps=steps, reproduced=Reproduced(failed=1, of=1)
     )
-    return Evidence(finding=finding, trace=trace, history=history, log=f"log of {trace}")
+    suspect = more.pop("suspect", False)
+    evidence = Evidence(
+        finding=finding, trace=trace, history=history, log=f"log of {trace}", suspect=suspect
+    )
+    return Record(key=key, evidence=evidence, **more)
+
+
+def found(results, record):
+    results.record(record)
+    return results.finding(record.key)
 
 
 def begin(out, target="acme"):
     results = Results(out, RunSetup(target=target), Waivers(), [])
-    results.progress(0, Stats(examples=4, exercised={"no-overcommit": 4}))
+    results.progress(0, Stats(examples=4, steps=9, exercised={"no-overcommit": 4}))
     return results
 
 
-def run(out, *found, target="acme"):
+def run(out, *records, target="acme"):
     results = begin(out, target)
-    for each in found:
-        results.found(each)
+    for each in records:
+        found(results, each)
     results.write(results.report())
 
 
@@ -54,7 +64,7 @@ def room_for(size):
 
 def test_a_run_leaves_its_reports_and_findings(tmp_path):
     out = tmp_path / "mes résultats" / "tonight"
-    run(out, evidence())
+    run(out, record())
     home = "findings/no-overcommit-1"
     assert set(contents(out)) == {
         *(f"report.{suffix}" for suffix in ("json", "xml", "md", "html")),
@@ -67,12 +77,12 @@ def test_a_run_leaves_its_reports_and_findings(tmp_path):
 
 def test_a_finding_is_saved_at_once_and_replaced_only_by_one_no_longer(tmp_path):
     results = begin(tmp_path)
-    trace = tmp_path / results.found(evidence("long", steps=9)).trace
+    trace = tmp_path / found(results, record("long", steps=9)).trace
     assert trace.read_text() == "long"
-    results.found(evidence("reduced", steps=2))
-    assert results.found(evidence("another lane's", steps=5)).steps == 2
+    found(results, record("reduced", steps=2))
+    assert found(results, record("another lane's", steps=5)).steps == 2
     assert trace.read_text() == "reduced"
-    assert results.found(evidence(cause="memory")).trace == "findings/no-overcommit-2/trace.json"
+    assert found(results, record(key="memory")).trace == "findings/no-overcommit-2/trace.json"
     assert [text for _, text in results.traces] == ["reduced", "trace"]
 
 
@@ -86,9 +96,9 @@ def test_a_lane_replaces_its_own_totals(tmp_path):
 def test_nothing_that_was_in_the_folder_is_lost(tmp_path):
     (tmp_path / "notes.txt").write_text("my notes")
     (tmp_path / "report.md").write_text("my report")
-    run(tmp_path, evidence("first"))
+    run(tmp_path, record("first"))
     before = contents(tmp_path)
-    run(tmp_path, evidence("second"))
+    run(tmp_path, record("second"))
     after = contents(tmp_path)
     assert set(before.values()) <= set(after.values())
     assert (after["notes.txt"], after["report.1.md"]) == (b"my notes", b"my report")
@@ -99,7 +109,7 @@ def test_nothing_that_was_in_the_folder_is_lost(tmp_path):
 def test_runs_at_once_do_not_collide(tmp_path):
     names = [f"run-{number}" for number in range(6)]
     with ThreadPoolExecutor(len(names)) as pool:
-        list(pool.map(lambda name: run(tmp_path, evidence(name), target=name), names))
+        list(pool.map(lambda name: run(tmp_path, record(name), target=name), names))
     found = []
     for file in tmp_path.glob("report*.json"):
         (name,) = traces(file)
@@ -109,16 +119,16 @@ def test_runs_at_once_do_not_collide(tmp_path):
 
 
 def test_an_invariant_name_cannot_leave_the_folder(tmp_path):
-    saved = begin(tmp_path / "out").found(evidence(invariant="../../x\n"))
+    saved = found(begin(tmp_path / "out"), record(invariant="../../x\n"))
     assert saved.trace == "findings/x-1/trace.json"
 
 
 def test_a_full_disk_keeps_the_earlier_report_and_the_finding(tmp_path):
-    run(tmp_path, evidence("first"))
+    run(tmp_path, record("first"))
     before = contents(tmp_path)
     results = begin(tmp_path)
     with room_for(0):
-        finding = results.found(evidence("second"))
+        finding = found(results, record("second"))
         report = results.report()
         with pytest.raises(HarnessError, match="cannot write to"):
             results.write(report)
@@ -131,8 +141,8 @@ def test_a_full_disk_keeps_the_earlier_report_and_the_finding(tmp_path):
 def test_a_nearly_full_disk_gets_the_trace_and_report_json(tmp_path):
     results = begin(tmp_path)
     with room_for(4000):
-        results.found(evidence("small", history="x" * 5000))
-        results.found(evidence("smaller", steps=1, history="x" * 5000))
+        found(results, record("small", history="x" * 5000))
+        found(results, record("smaller", steps=1, history="x" * 5000))
         with pytest.raises(HarnessError):
             results.write(results.report())
     assert traces(tmp_path / "report.json") == ["small"]
@@ -148,29 +158,27 @@ def test_an_unusable_folder_is_refused_before_the_run(tmp_path, out):
     assert contents(tmp_path) == {"file": b"mine"}
 
 
-def test_merging_copies_the_files_of_each_finding(tmp_path):
-    run(tmp_path / "a", evidence("a's"), target="one")
-    run(tmp_path / "b", evidence("b's"), target="two")
-    run(tmp_path / "c", evidence("c's", steps=1), target="two")
-    merged = merge_folders([tmp_path / name for name in "abc"], tmp_path / "all")
-    assert merged == read_report(tmp_path / "all")
-    assert (merged.targets, merged.stats.examples) == (["one", "two"], 12)
-    assert traces(tmp_path / "all/report.json") == ["a's", "c's"]
-    assert (tmp_path / "all" / merged.findings[1].log).read_text() == "log of c's"
+def test_a_violation_moves_from_where_it_was_first_saved_to_its_entry(tmp_path):
+    results = begin(tmp_path)
+    for key in ("first", "second"):
+        results.record(record(key, key=key, suspect=True, final=False))
+    assert [each.trace for each in results.suspects] == [
+        f"suspects/no-overcommit-{number}/trace.json" for number in (1, 2)
+    ]
+    results.record(record("short", steps=1, replaces="first"))
+    results.record(record("long", steps=9, replaces="second"))
+    assert (results.suspects, contents(tmp_path)["findings/no-overcommit-1/trace.json"]) == (
+        [],
+        b"short",
+    )
+    assert len(contents(tmp_path)) == 3
 
 
-def test_merging_into_one_of_the_runs_copies_only_the_others(tmp_path):
-    run(tmp_path / "a", evidence("a's"), target="one")
-    run(tmp_path / "b", evidence("b's"), target="two")
-    merge_folders([tmp_path / "a", tmp_path / "b"], tmp_path / "a")
-    assert traces(tmp_path / "a/report.json") == ["a's", "b's"]
-    assert traces(tmp_path / "a/report.1.json") == ["a's"]
-    assert len(list((tmp_path / "a/findings").iterdir())) == 2
-
-
-def test_a_merge_with_a_file_missing_writes_nothing(tmp_path):
-    run(tmp_path / "a", evidence())
-    (tmp_path / "a/findings/no-overcommit-1/subject.log").unlink()
-    with pytest.raises(InputError, match=r"subject\.log: No such file.*whole folder"):
-        merge_folders([tmp_path / "a"], tmp_path / "all")
-    assert not (tmp_path / "all").exists()
+def test_the_reduced_form_prevails_and_every_sighting_is_counted(tmp_path):
+    results = begin(tmp_path)
+    results.record(record("reduced", steps=4))
+    results.record(record("unreduced", steps=2, final=False))
+    for unchecked in (False, True, True):
+        results.sighted("cpu", unchecked)
+    [finding] = results.findings
+    assert (finding.steps, finding.sightings, finding.unchecked) == (4, 3, 2)

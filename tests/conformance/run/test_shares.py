@@ -23,7 +23,8 @@ JOB = Job(
     fail_fast=False,
     strict=True,
     today=date(2030, 1, 2),
-    corpus=list("abcde"),
+    machines=["scheduler"],
+    corpus=dict.fromkeys("abcde", "{}"),
     backend=Backend("local", "1.31.4"),
     endpoint=Endpoint("https://127.0.0.1:1", authorization="Bearer a"),
 )
@@ -37,7 +38,7 @@ def test_a_job_survives_the_trip_to_a_worker():
 def test_the_shares_add_up_to_the_whole(lanes):
     shares = [JOB.share(lane, lanes) for lane in range(lanes)]
     assert sum(each.examples for each in shares) == JOB.examples
-    assert sorted(trace for each in shares for trace in each.corpus) == JOB.corpus
+    assert sorted(trace for each in shares for trace in each.corpus) == list(JOB.corpus)
 
 
 def test_no_two_lanes_of_neighbouring_seeds_search_alike():

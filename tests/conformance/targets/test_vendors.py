@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance.findings.waivers import Waivers
 from conformance.targets.loading import BUILTIN
-from conformance.targets.reading import read_target_file
 from strategies.steps import trace_file
 
 FINDINGS = Path(__file__).parent / "findings"
@@ -17,7 +15,7 @@ PATHS = {
     "yunikorn": {"binary": "SCHEDCHECK_YUNIKORN"},
     "descheduler": {"binary": "SCHEDCHECK_DESCHEDULER"},
 }
-TRACES = [path for name in PATHS for path in sorted((FINDINGS / name).glob("*.json"))]
+TRACES = [path for name in PATHS for path in sorted((BUILTIN / name).glob("known/*.json"))]
 
 
 def settings(name):
@@ -27,28 +25,14 @@ def settings(name):
 
 
 @pytest.mark.parametrize("name", PATHS)
-def test_each_known_issue_has_a_trace_and_each_trace_is_a_known_issue(name):
-    issues = read_target_file(BUILTIN / name / "target.toml").known_issues
-    traces = [trace_file.loads(path.read_bytes()) for path in TRACES if path.parent.name == name]
-    covered = [
-        [Waivers([issue], [], False).covers(trace.invariant, trace.cause) for trace in traces]
-        for issue in issues
-    ]
-    assert all(any(row) for row in covered)
-    assert [any(row[index] for row in covered) for index in range(len(traces))] == [True] * len(
-        traces
-    )
-
-
-@pytest.mark.parametrize("name", PATHS)
 def test_it_keeps_each_declared_promise_once(schedcheck, name):
     done = schedcheck("doctor", name, *settings(name))
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("path", TRACES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("path", TRACES, ids=lambda path: f"{path.parents[1].name}/{path.stem}")
 def test_a_known_issue_still_shows(schedcheck, tmp_path, path):
-    name = path.parent.name
+    name = path.parents[1].name
     done = schedcheck("replay", path, name, *settings(name), "--out", tmp_path / "out")
     findings = json.loads((tmp_path / "out" / "report.json").read_text())["findings"]
     # Events are sent in the background, so which issue shows first can vary.

@@ -1,0 +1,83 @@
+"""Reduces a confirmed violation on a live subject: the life of its process, then its steps."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from conformance.findings.edits import Steps
+from conformance.findings.reducer import reduce
+from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
+from conformance.invariants.catalogue import Failure
+
+# The multiple of the usual patience. The result is confirmed again with all of it.
+_REDUCING = 0.6
+
+
+class Reduction:
+    """One reduction. `keeps` says whether a replay with the same symptom is the same finding."""
+
+    def __init__(
+        self, replayer: Replayer, keeps: Callable[[Sighting], bool], seconds: float
+    ) -> None:
+        self._replayer = replayer
+        self._keeps = keeps
+        self._end = time.monotonic() + seconds
+
+    def run(self, sighting: Sighting) -> Sighting:
+        """The shortest form found in time, if it fails as surely as the one that it came from.
+
+        It keeps earlier examples if it needs them, or if it does not recur at all.
+        """
+        if sighting.earlier:
+            sighting = self._in_fewer_examples(sighting)
+        key, earlier = sighting.failure.key, sighting.earlier if sighting.failed else ()
+
+        def fails(steps: Steps) -> Failure | None:
+            found = self._attempt(steps, _REDUCING, earlier, fresh=bool(earlier))
+            return found.failure if found and found.failure.key == key else None
+
+        best = reduce(sighting.failure, fails, self._in_time)
+        if best is sighting.failure:
+            return sighting
+        for of in range(1, 4):
+            patience = CONFIRMING if best.violation.timed else 1.0
+            found = self._attempt(Sighting(best).steps, patience, earlier)
+            if found and found.failure.key == key:
+                return replace(found, failed=1, of=of)
+        return sighting
+
+    def _in_fewer_examples(self, sighting: Sighting) -> Sighting:
+        if sighting.failed:
+            return replace(sighting, earlier=())
+        for of in (1, 2):
+            found = self._attempt(sighting.steps, 1.0, ())
+            if found and found.failure.key == sighting.failure.key:
+                return replace(sighting, earlier=(), failed=1, of=of)
+        best, life = self._in_life(sighting, sighting.earlier), sighting.earlier
+        if best is None:
+            return sighting
+        size = len(life := best.earlier) // 2
+        while size and self._in_time():
+            shorter = (life[:at] + life[at + size :] for at in range(0, len(life), size))
+            tried = (self._in_life(best, each) for each in shorter if self._in_time())
+            best = next(filter(None, tried), best)
+            size = min(size, len(best.earlier)) if best.earlier != life else size // 2
+            life = best.earlier
+        return best
+
+    def _in_life(self, sighting: Sighting, earlier: Sequence[Steps]) -> Sighting | None:
+        """A process may wear out a little sooner or later, and so in another kind of wait."""
+        found = self._attempt(sighting.steps, 1.0, earlier)
+        if found is None:
+            return None
+        same = found.failure.invariant == sighting.failure.invariant
+        return replace(found, failed=1, of=1) if same or (found.stuck and sighting.stuck) else None
+
+    def _attempt(
+        self, steps: Steps, patience: float, earlier: Sequence[Steps], fresh: bool = True
+    ) -> Sighting | None:
+        found = self._replayer.attempt(steps, patience, fresh=fresh, earlier=earlier)
+        return found if found and self._keeps(found) else None
+
+    def _in_time(self) -> bool:
+        return time.monotonic() < self._end
