@@ -4,7 +4,6 @@ No draw depends on the subject, so a rule names its pod by role and index. Hypot
 among a random subset of the rules, so each sets up what it needs, and none has a precondition.
 """
 
-from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from conformance.drivers.scheduler import SchedulerDriver
@@ -48,7 +47,7 @@ class SchedulerMachine(Rules):
     ) -> None:
         self.play(binding.bind_fail(self.factory, index, or_else, outcome, then))
 
-    @rule(index=indexes, or_else=assumptions, deleted=st.booleans())
+    @rule(index=indexes, or_else=assumptions, deleted=outlines.weighted({False: 3, True: 2}))
     def forget(self, index: int, or_else: AssumeOutline, deleted: bool) -> None:
         self.play(binding.forget(self.factory, index, or_else, deleted))
 

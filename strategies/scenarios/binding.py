@@ -114,13 +114,16 @@ def _pod(factory: StepFactory, role: Role, index: int) -> Pod | None:
 def _fitted(factory: StepFactory, outline: AssumeOutline, world: World) -> CreatePod | None:
     """The drawn pod if it fits somewhere, or else another that does."""
     rng, spec = factory.rng, replace(outline.pod.spec, gates=())
+    pod = replace(outline.pod, pod=factory.pod_name(world), spec=spec)
     if outline.tight and world.nodes:
-        sized = shaped(rng, factory.vocabulary, factory.share(rng.choice(world.nodes), world))
+        node = rng.choice(world.nodes)
+        sized = shaped(rng, factory.vocabulary, factory.share(node, world))
         spec = replace(
             spec,
             containers=sized.containers,
             init_containers=sized.init_containers,
             overhead=sized.overhead,
         )
-    pod = replace(outline.pod, pod=factory.pod_name(world), spec=spec)
+        # After a failed bind, a pod that can go nowhere else needs that very room again.
+        pod = pinned(replace(pod, spec=spec), node) if rng.chance(0.7) else replace(pod, spec=spec)
     return pod if FIT.nodes_for(pod.made(), world) else factory.fitting(world)
