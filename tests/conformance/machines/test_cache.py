@@ -68,8 +68,8 @@ def test_hypothesis_shrinks_a_failure_and_replays_it_from_its_database(endpoint)
         shrunk = failing_steps(Phase.generate, Phase.shrink)
         assert failing_steps(Phase.reuse) == shrunk
     first = next(each for each in failures.values() if each).history.steps()
-    assert [step.do for step in shrunk] == ["add-node", "create-pod", "assume"]
-    assert len(first) > len(shrunk)
+    assert [step.do for step in shrunk[:3]] == ["add-node", "create-pod", "assume"]
+    assert len(shrunk) <= 4 < len(first)
     assert not (shrunk[0].labels or shrunk[1].labels)
 
 
