@@ -15,6 +15,10 @@ import pytest
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
 
+# No test may ask the real download sites. Nothing can listen on port 0.
+for mirror in ("SCHEDCHECK_KUBERNETES_MIRROR", "SCHEDCHECK_ENVTEST_MIRROR"):
+    os.environ.setdefault(mirror, "http://127.0.0.1:0")
+
 # -P keeps the working directory off the import path, as it is for the installed script.
 COMMAND = (sys.executable, "-P", "-m", "conformance.cli")
 

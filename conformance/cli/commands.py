@@ -36,8 +36,8 @@ ClusterName = Annotated[
     Option(
         "--cluster",
         metavar="CLUSTER",
-        help="local[@VERSION], k3s[@VERSION], a folder with kube-apiserver and etcd, or the "
-        "kubeconfig of an apiserver without nodes. By default local.",
+        help="local[@VERSION] (the default), k3s[@VERSION], k3s-binary[@PATH], a folder with "
+        "kube-apiserver and etcd, or the kubeconfig of an apiserver without nodes.",
     ),
 ]
 BaselineName = Annotated[

@@ -220,5 +220,7 @@ class Waiter:
 
     def _die(self, code: int | None) -> None:
         if not self.died:
-            self._lane.record(Died(code))
+            stalled = [name for name, tap in self._lane.proxy.taps.items() if tap.stalled]
+            unread = f"it has stopped reading its watch of {', '.join(stalled)}"
+            self._lane.record(Died(code, detail=unread if code is None and stalled else ""))
         self.over = self.died = True

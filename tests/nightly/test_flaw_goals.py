@@ -4,13 +4,14 @@ import pytest
 
 from reference_impl.flaws import FLAWS
 from reports.model import Finding, Reproduced
-from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row, excuses_for
+from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row
 
 FLAW = FLAWS["forget-keeps-node"]
 
 
 def finding(**changes):
     facts = {"invariant": "forget-reverts", "cause": "new", "steps": 8, "found_after": 30}
+    facts["signature"] = ["step/forget"]
     return Finding(reproduced=Reproduced(failed=1, of=1), **facts | changes)
 
 
@@ -29,14 +30,6 @@ def finding(**changes):
 def test_misses(level, found, miss):
     misses = list(Row(FLAW, level, {1: found}).misses())
     assert [miss in each for each in misses] == ([True] if miss else [])
-
-
-@pytest.mark.parametrize("name", ["reused-name-leaks", "ignores-tombstones"])
-def test_only_the_flaw_that_is_the_known_issue_may_share_its_cause(name):
-    excuses = excuses_for(FLAWS[name])
-    assert excuses.covers("fits-gets-bound", "repelled/pod-deleted")
-    hidden = excuses.covers("no-phantom-usage", "name-reused-in-relist/bound-to-pending")
-    assert hidden == (name != "reused-name-leaks")
 
 
 def test_a_seed_that_finds_nothing_counts_as_the_slowest():

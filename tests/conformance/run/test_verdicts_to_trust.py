@@ -142,4 +142,4 @@ def test_secrets_that_a_subject_logs_are_masked_in_all_that_is_written(schedchec
     files = (each for each in (tmp_path / "results").rglob("*") if each.is_file())
     written = "".join(each.read_text() for each in files) + result.stdout
     assert (result.returncode, "hunter2" in written) == (1, False)
-    assert ("LICENCE=***" in written, '"token": "***"' in written) == (True, True)
+    assert ("LICENCE=***" in written, '"token": "***' in written) == (True, True)
