@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from reference_impl.objects.budget import Budget, decode_budget, encode_budget
+from reference_impl.objects.namespace import (
+    NAME_LABEL,
+    Namespace,
+    decode_namespace,
+    encode_namespace,
+)
 from reference_impl.objects.node import REGION, ZONE, Node, decode_node, encode_node
 from reference_impl.objects.pod import Pod
 from reference_impl.objects.pod_json import decode_pod, encode_pod
@@ -75,6 +81,18 @@ KINDS = (
         namespaced=True,
         decode=decode_budget,
         encode=encode_budget,
+    ),
+    Kind(
+        name="namespaces",
+        type=Namespace,
+        api_version="v1",
+        kind="Namespace",
+        plural="namespaces",
+        namespaced=False,
+        decode=decode_namespace,
+        encode=encode_namespace,
+        added_labels=(NAME_LABEL,),
+        lasting=True,
     ),
 )
 _BY_NAME = {each.name: each for each in KINDS}

@@ -9,13 +9,19 @@ from reference_impl.objects import HOSTNAME, Labels, Node, PodSpec, PodTerm, Sel
 from strategies.constraints.generation import Generation, Nomination
 from strategies.constraints.neighbours import NEIGHBOURS
 from strategies.constraints.spread import TOPOLOGIES
+from strategies.features import Feature
+from strategies.objects.edit import Edit
 from strategies.objects.labels import selector
 from strategies.rng import Rng
 from strategies.steps import CreatePod
+from strategies.steps.cluster import RelabelNamespace
 from strategies.vocabulary import POD_LABELS, PRIORITIES, Vocabulary
 
 if TYPE_CHECKING:
     from strategies.step_factory import StepFactory
+
+
+_TEAMS = ("a", "b")
 
 
 def _terms(rng: Rng, own: Labels) -> tuple[PodTerm, ...]:
@@ -24,7 +30,7 @@ def _terms(rng: Rng, own: Labels) -> tuple[PodTerm, ...]:
             rng.weighted(TOPOLOGIES),
             selector(rng, own),
             rng.some(("default", "other", "absent"), 2) if rng.chance(0.12) else (),
-            selector(rng, {}, {"team": ("a", "b")}) if rng.chance(0.12) else None,
+            selector(rng, {}, {"team": _TEAMS}) if rng.chance(0.2) else None,
         )
         for _ in range(rng.weighted({1: 4, 2: 1}))
     )
@@ -59,8 +65,27 @@ def _nomination(factory: "StepFactory", world: World, node: Node) -> Nomination:
     )
 
 
+def _relabellings(rng: Rng, world: World) -> list[RelabelNamespace]:
+    def other_team(name: str) -> str | None:
+        now = world.namespaces[name].get("team")
+        return rng.choice([each for each in (*_TEAMS, None) if each != now])
+
+    return [
+        RelabelNamespace("default", {"team": other_team("default")}),
+        RelabelNamespace("other", {"team": other_team("other")}),
+    ]
+
+
+_EDITS = (
+    Edit("namespaces", ("labels",), (RelabelNamespace,), _relabellings, Feature.POD_AFFINITY),
+)
 AFFINITY = Generation(
-    pod_affinity.AFFINITY, _add_affinity, lambda spec: spec.affinity, NEIGHBOURS, weight=3
+    pod_affinity.AFFINITY,
+    _add_affinity,
+    lambda spec: spec.affinity,
+    NEIGHBOURS,
+    edits=_EDITS,
+    weight=3,
 )
 ANTI_AFFINITY = Generation(
     pod_affinity.ANTI_AFFINITY,

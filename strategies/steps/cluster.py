@@ -9,6 +9,7 @@ from reference_impl.objects import (
     HOSTNAME,
     Budget,
     Labels,
+    Namespace,
     Node,
     Phase,
     Pod,
@@ -280,6 +281,27 @@ class DeleteBudget(Change):
         return f"delete budget {self.budget}"
 
 
+@dataclass(frozen=True)
+class RelabelNamespace(Change):
+    """Change a namespace's labels. `labels` are merged in, and a null label is removed."""
+
+    namespace: Literal["default", "other"]
+    labels: Mapping[str, str | None]
+    do: Literal["relabel-namespace"] = "relabel-namespace"
+
+    def applied(self, world: World) -> World | None:
+        old = world.namespaces[self.namespace]
+        new = _merged(old, self.labels)
+        relabelled = (
+            replace(each, labels=new) if each.name == self.namespace else each
+            for each in world.each(Namespace)
+        )
+        return None if new == old else world.having(Namespace, relabelled)
+
+    def __str__(self) -> str:
+        return f"relabel namespace {self.namespace}  {wording.labels(self.labels)}"
+
+
 ClusterStep = (
     AddNode
     | UpdateNode
@@ -293,6 +315,7 @@ ClusterStep = (
     | ReapPod
     | SetBudget
     | DeleteBudget
+    | RelabelNamespace
     | Intercept
     | Release
     | DelayWatch
