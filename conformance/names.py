@@ -6,11 +6,11 @@ writes outlive an example.
 
 from dataclasses import dataclass
 
-from reference_impl.objects.kinds import KINDS, Kind, kind_named
+from reference_impl.objects.kinds import Kind, kind_named
 from strategies.steps import INITIAL, Watch
 
 LANE_LABEL = "schedcheck.dev/lane"
-RESOURCES: dict[Watch, str] = {kind.name: kind.plural for kind in KINDS}
+
 _LASTING = frozenset(each.name for each in INITIAL.objects)
 
 

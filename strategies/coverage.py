@@ -76,7 +76,7 @@ def steer_clear(seen: Seen, cause: str) -> None:
     """
     blockers, _, change = cause.partition("/")
     for blocker in blockers.split("+") if change else ():
-        seen[Unblocking(Blocker(blocker), change.rpartition("/")[2])] = AVOIDED
+        seen[Unblocking(Blocker(blocker), change.partition("/")[0])] = AVOIDED
 
 
 class Overlap(NamedTuple):

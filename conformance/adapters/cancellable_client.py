@@ -8,7 +8,7 @@ from threading import Lock
 
 from reference_impl.scheduler.client import Client
 from reference_impl.scheduler.kubeconfig import connect
-from reference_impl.scheduler.writes import ApiRequest
+from reference_impl.scheduler.writes import OutgoingRequest
 
 
 @cache
@@ -26,7 +26,7 @@ class CancellableClient:
         self._socket: socket.socket | None = None
         self._hung_up = False
 
-    def send(self, request: ApiRequest) -> str | None:
+    def send(self, request: OutgoingRequest) -> str | None:
         """Make the call, and return what went wrong, if anything."""
         try:
             reply = self._client.request(

@@ -1,6 +1,6 @@
 """Runs steps against a preemptor: it is handed the cluster, and its real writes are recorded."""
 
-from functools import cached_property, partial
+from functools import partial
 
 from conformance.drivers.adapter import Action
 from conformance.drivers.adapter_with_api import AdapterWithApiDriver
@@ -10,7 +10,7 @@ from conformance.history.entries import Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import obligations
 from reference_impl.constraints.fit import FIT
-from reference_impl.objects import Json, Pod, World
+from reference_impl.objects import Pod, World
 from strategies.steps import OWN, Change, Intercept, ReapPod, Release, Step
 from strategies.steps.component import Preempt
 
@@ -78,13 +78,6 @@ class PreemptorDriver(AdapterWithApiDriver):
 
     def _attempt(self, name: str) -> None:
         objects = self._hand_over()
-        watched = {each["metadata"]["uid"] for each in objects}
-        objects += (each for each in self._namespaces if each["metadata"]["uid"] not in watched)
         args = {"pod": self._lane.watcher.raw("pods", name), "objects": objects}
         self._start("preempt", "preempt", args, Returned)
         self._settle()
-
-    @cached_property
-    def _namespaces(self) -> list[Json]:
-        names = self._lane.site.namespaces.values()
-        return [self._lane.admin.call("GET", f"/api/v1/namespaces/{name}").body for name in names]

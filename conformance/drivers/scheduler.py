@@ -8,7 +8,7 @@ from conformance.drivers.driver import Setting
 from conformance.drivers.waits import SENTINEL, Waiter
 from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
-from conformance.invariants.models.obligations import with_assumptions
+from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.objects import Container, Pod, PodSpec, World
 from strategies.features import Feature
 from strategies.steps import (

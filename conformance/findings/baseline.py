@@ -20,7 +20,7 @@ from strategies.steps.features_used import features_used
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineResult:
     """Whether a failure is `inherited`. If it is not, `note` says how the baseline fared."""
 
     inherited: bool
@@ -58,11 +58,11 @@ class Baseline:
         self._replayer(offered[0], self.target.features)
 
     @rule_in_force(None)
-    def compare(self, sighting: Sighting, tries: int, with_earlier: bool = False) -> Comparison:
+    def compare(self, sighting: Sighting, tries: int, with_earlier: bool = False) -> BaselineResult:
         """Replay a failure's steps until the baseline fails in the same way, or `tries` times."""
         failure, label = sighting.failure, self.target.label
         if reason := self._unfit(sighting):
-            return Comparison(False, f"the baseline {label} could not be judged: {reason}")
+            return BaselineResult(False, f"the baseline {label} could not be judged: {reason}")
         features = failure.history.features & self.target.features
         replayer = self._replayer(failure.history.machine, features)
         earlier = sighting.earlier if with_earlier else ()
@@ -77,12 +77,12 @@ class Baseline:
             if result.failure:
                 replayer.driver.renew()
                 if result.failure.key == failure.key:
-                    return Comparison(True)
+                    return BaselineResult(True)
             passed += result.failure is None or result.failure.non_fatal
         if not passed:
             problem = "each replay failed in another way, or was inconclusive"
-            return Comparison(False, f"the baseline {label} could not be judged: {problem}")
-        return Comparison(False, f"the baseline {label} passed {passed} of {tries} replays")
+            return BaselineResult(False, f"the baseline {label} could not be judged: {problem}")
+        return BaselineResult(False, f"the baseline {label} passed {passed} of {tries} replays")
 
     def _unfit(self, sighting: Sighting) -> str | None:
         failure = sighting.failure

@@ -16,7 +16,7 @@ from conformance.history.entries import (
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.client_behaviour import INVALID
-from conformance.invariants.models.obligations import with_assumptions
+from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.requests import amounts, quantity, requests
 from reports.model import Mark, NodeUsage, StepLine
 

@@ -16,7 +16,7 @@ from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
-from conformance.invariants.models.obligations import with_assumptions
+from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Pod, Requirement, World
 from reference_impl.preemption import PREEMPTION

@@ -26,7 +26,6 @@ from reference_impl.objects.kinds import KINDS
 from strategies.steps import INITIAL, Watch
 
 WATCHES: tuple[Watch, ...] = tuple(kind.name for kind in KINDS)
-_UNWATCHED = tuple(each for each in INITIAL.others if type(each) not in {k.type for k in KINDS})
 NEVER = sys.maxsize
 C = TypeVar("C", bound=Call, covariant=True)
 
@@ -179,7 +178,7 @@ class Timeline:
     def world(self, indexes: Mapping[Watch, int]) -> World:
         found = {watch: self.states[watch].objects[indexes[watch]].values() for watch in WATCHES}
         nodes, pods = tuple(found.pop("nodes")), tuple(found.pop("pods"))
-        return World(nodes, pods, tuple(chain(_UNWATCHED, *found.values())))
+        return World(nodes, pods, tuple(chain(*found.values())))
 
     def truth(self, position: int) -> World:
         return self.world({watch: each.before(position) for watch, each in self.states.items()})

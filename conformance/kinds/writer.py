@@ -14,7 +14,7 @@ LOST_RACE = (404, 409)
 
 
 @dataclass(frozen=True)
-class Owner:
+class PodDecoration:
     """What makes a pod one of the subject's."""
 
     scheduler_name: str = "schedcheck-subject"
@@ -25,7 +25,7 @@ class Writer(Protocol):
     """Writes to the apiserver, whose release is `version`. Objects go by their short names."""
 
     version: str
-    owner: Owner
+    owner: PodDecoration
 
     @property
     def names(self) -> Names: ...

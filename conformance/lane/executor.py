@@ -10,7 +10,7 @@ from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
 from conformance.kinds import pods
 from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
-from conformance.kinds.writer import LOST_RACE, Owner
+from conformance.kinds.writer import LOST_RACE, PodDecoration
 from conformance.lane.codec import Codec
 from conformance.lane.fixtures import Fixtures
 from conformance.lane.watcher import Watcher
@@ -40,7 +40,7 @@ class Executor:
         fixtures: Fixtures,
         version: str,
     ) -> None:
-        self.owner = Owner()
+        self.owner = PodDecoration()
         self.version = version
         self._admin = admin
         self._recorder = recorder

@@ -16,7 +16,7 @@ from conformance.errors import HarnessError, InternalError
 from conformance.history import History
 from conformance.history.entries import Stepped
 from conformance.history.recorder import Recorder
-from conformance.kinds.writer import Owner
+from conformance.kinds.writer import PodDecoration
 from conformance.lane import open_files
 from conformance.lane.background import Background
 from conformance.lane.codec import Codec
@@ -102,7 +102,7 @@ class Lane:
     ) -> None:
         """Fit the lane to a subject. `headers` are added to its requests."""
         self._codec.resources = target.resources
-        self.executor.owner = Owner(target.scheduler_name, decorate_pod)
+        self.executor.owner = PodDecoration(target.scheduler_name, decorate_pod)
         self.proxy.scoped.update(target.scoped)
         self.proxy.writes.means = target.events.means
         self.proxy.upstream.credentials = {**self._endpoint.headers(), **(headers or {})}
@@ -113,8 +113,7 @@ class Lane:
         self.host(subject.target, subject.decorate_pod, subject.headers())
 
     def holds(self) -> list[Hold]:
-        held = (each.call for each in self.proxy.held())
-        return [Hold(call.write, call.pod) for call in held if call.write]
+        return [Hold(each.call.write, each.name) for each in self.proxy.held() if each.call.write]
 
     def begin(self, machine: str, features: Features, slack: float = 0.0) -> History:
         """Start an example's history, under fresh names."""
@@ -187,7 +186,7 @@ class Lane:
             self.drain()
 
         for held in self.proxy.held():
-            if held.call.write == step.write and step.pod in (None, held.call.pod):
+            if held.call.write == step.write and step.pod in (None, held.name):
                 return release
         return None
 

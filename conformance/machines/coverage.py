@@ -6,7 +6,7 @@ from conformance.history import History
 from conformance.history.calls import Bind, Removal
 from conformance.history.entries import Probed, Stepped
 from conformance.history.timeline import timeline
-from conformance.invariants.models.obligations import with_assumptions
+from conformance.invariants.models.assumptions import with_assumptions
 from conformance.machines.base import Coverage
 from conformance.machines.used_features import undone_binds, used_features
 from strategies import coverage, situations

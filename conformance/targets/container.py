@@ -17,7 +17,7 @@ from conformance.errors import HarnessError
 _SIGNALLED = 128
 
 
-class Container:
+class RunningContainer:
     """A program that runs in an image, in place of the image's own entry point.
 
     Its output is appended to `log`, and it is removed once it has ended. `options` are those of

@@ -25,7 +25,7 @@ from conformance.cluster.engine import ENGINE_ERRORS, connect, owning, reason
 from conformance.errors import HarnessError, InputError
 from conformance.processes import Process, last_lines
 from conformance.targets import tunnel
-from conformance.targets.container import Container
+from conformance.targets.container import RunningContainer
 from conformance.targets.launch import Launch
 from conformance.targets.model import Target
 from conformance.targets.network import TUNNEL
@@ -65,13 +65,13 @@ class ImageRunner:
                 raise self._no_tunnel(reason(error)) from error
             self._cleanup = cleanup.pop_all()
 
-    def start(self, how: Launch, log: Path) -> Container:
+    def start(self, how: Launch, log: Path) -> RunningContainer:
         files = [*how.files, *(named for each in how.kubeconfigs for named in _with_named(each))]
         for file in files:
             # The image's user may be anyone. On this machine, the lane's folder keeps others out.
             file.chmod(0o644)
         try:
-            return Container(
+            return RunningContainer(
                 self._engine,
                 self._image,
                 how.argv,
@@ -99,7 +99,7 @@ class ImageRunner:
         volume = self._engine.client.volumes.create(driver_opts=options, labels=self._labels)
         return Mount(str(self._home), volume.name, no_copy=True)
 
-    def _open(self, port: int, folder: Path) -> Container:
+    def _open(self, port: int, folder: Path) -> RunningContainer:
         if not self._tunnel.stdout.readline():
             raise self._no_tunnel(self._tunnel.log_tail())
         python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
@@ -108,7 +108,7 @@ class ImageRunner:
         mounts += [_read_only(Path(tunnel.__file__), "/tunnel.py")]
         mounts += [_read_only(folder / tunnel.SOCKET, f"/{tunnel.SOCKET}"), self._shared]
         log = folder / "holder.log"
-        holder = Container(
+        holder = RunningContainer(
             self._engine,
             self._empty_image(),
             (python, "-I", "-S", "/tunnel.py", "hand", str(port)),

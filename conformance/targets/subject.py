@@ -21,7 +21,7 @@ from reference_impl.objects import Json
 from reference_impl.scheduler.client import Client
 
 if TYPE_CHECKING:
-    from conformance.targets.container import Container
+    from conformance.targets.container import RunningContainer
     from conformance.targets.image import ImageRunner
 
 _MAIN = "subject"
@@ -64,7 +64,7 @@ class Subject:
         self._serial = count(1)
         self._network: Network | None = None
         self._image: ImageRunner | None = None
-        self._processes: list[Process | Container] = []
+        self._processes: list[Process | RunningContainer] = []
         self._logs = Logs(site.folder)
 
     def prepare(self) -> None:
@@ -183,7 +183,7 @@ class Subject:
             for name, program in named.items()
         ]
 
-    def _run(self, how: Launch, log: Path) -> "Process | Container":
+    def _run(self, how: Launch, log: Path) -> "Process | RunningContainer":
         if self.target.image:
             assert self._image, "prepare() comes before start()"
             return self._image.start(how, log)

@@ -10,7 +10,7 @@ from reference_impl.preemption import Cost, Preemption
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Purpose
 from reference_impl.scheduler.store import Delta
-from reference_impl.scheduler.writes import ApiRequest, ApiWrites
+from reference_impl.scheduler.writes import ApiWrites, OutgoingRequest
 
 
 class PatchesVictimWithPreemptor(ApiWrites):
@@ -30,7 +30,7 @@ class PreemptsEquals(Preemption):
 
 
 class RemovesByCollection(ApiWrites):
-    def remove(self, pod: Pod, uid: Uid | None) -> ApiRequest:
+    def remove(self, pod: Pod, uid: Uid | None) -> OutgoingRequest:
         request = super().remove(pod, uid)
         pods = request.path.rpartition("/")[0]
         return replace(request, path=f"{pods}?fieldSelector=metadata.name%3D{pod.name}")

@@ -8,7 +8,7 @@ from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Purpose
 from reference_impl.scheduler.store import Delta
-from reference_impl.scheduler.writes import ApiRequest
+from reference_impl.scheduler.writes import OutgoingRequest
 
 CLAIMS = "/api/v1/namespaces/kube-system/configmaps"
 CLAIM = "schedcheck-overcommits-once"
@@ -45,7 +45,7 @@ class OvercommitsOnce(Scheduler):
             self.turn = "claiming"
             # With the harness's own labels, it is removed with the rest of the run's objects.
             labels = {k: value for k, value in node.labels.items() if k.startswith("schedcheck.")}
-            claim = ApiRequest("POST", CLAIMS, {"metadata": {"name": CLAIM, "labels": labels}})
+            claim = OutgoingRequest("POST", CLAIMS, {"metadata": {"name": CLAIM, "labels": labels}})
             self.outbox.send(Purpose.EVENT, pod.uid, claim, self._claimed)
 
     def _claimed(self, reply: Reply) -> None:

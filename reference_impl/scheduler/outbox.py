@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from reference_impl.objects import Uid
 from reference_impl.scheduler.client import Reply
-from reference_impl.scheduler.writes import ApiRequest
+from reference_impl.scheduler.writes import OutgoingRequest
 
 FIRST_RETRY = 0.05
 LONGEST_RETRY = 0.5
@@ -31,7 +31,7 @@ class Call:
 
     purpose: Purpose
     uid: Uid
-    request: ApiRequest
+    request: OutgoingRequest
     then: Callable[[Reply], None] | None
     sent_at: float
     failures: int = 0
@@ -52,7 +52,7 @@ class Outbox:
         self,
         purpose: Purpose,
         uid: Uid,
-        request: ApiRequest,
+        request: OutgoingRequest,
         then: Callable[[Reply], None] | None = None,
     ) -> None:
         last = self._latest.get((purpose, uid))
@@ -62,7 +62,7 @@ class Outbox:
         self._unsent.append(call)
         self.in_flight.append(call)
 
-    def send_once(self, purpose: Purpose, uid: Uid, request: ApiRequest) -> None:
+    def send_once(self, purpose: Purpose, uid: Uid, request: OutgoingRequest) -> None:
         """Send a request, unless the very same is in flight, has succeeded, or has to wait."""
         last = self._latest.get((purpose, uid))
         if last is None or last.request != request or (last.failed and last.retry_at is None):

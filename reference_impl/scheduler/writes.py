@@ -14,7 +14,7 @@ VICTIM_MARK = "DisruptionTarget"
 
 
 @dataclass(frozen=True)
-class ApiRequest:
+class OutgoingRequest:
     """An API call that is yet to be made."""
 
     method: str
@@ -26,16 +26,16 @@ class ApiRequest:
 class ApiWrites:
     """Builds the request for each kind of write."""
 
-    def bind(self, pod: Pod, node: str) -> ApiRequest:
+    def bind(self, pod: Pod, node: str) -> OutgoingRequest:
         body = {
             "apiVersion": "v1",
             "kind": "Binding",
             "metadata": {"name": pod.name, "namespace": pod.namespace, "uid": pod.uid},
             "target": {"kind": "Node", "name": node},
         }
-        return ApiRequest("POST", f"{_path(pod)}/binding", body)
+        return OutgoingRequest("POST", f"{_path(pod)}/binding", body)
 
-    def nominate(self, pod: Pod, node: str | None, version: str | None = None) -> ApiRequest:
+    def nominate(self, pod: Pod, node: str | None, version: str | None = None) -> OutgoingRequest:
         """Report that the pod fits nowhere now, and which node it is waiting for, if any."""
         condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
         status: Json = {"conditions": [condition]}
@@ -43,7 +43,9 @@ class ApiWrites:
             status["nominatedNodeName"] = node
         return self.patch_status(pod, status, version)
 
-    def mark_victim(self, victim: Pod, preemptor: Pod, version: str | None = None) -> ApiRequest:
+    def mark_victim(
+        self, victim: Pod, preemptor: Pod, version: str | None = None
+    ) -> OutgoingRequest:
         return self.patch_status(victim, self.victim_status(victim, preemptor), version)
 
     def victim_status(self, victim: Pod, preemptor: Pod) -> Json:
@@ -56,16 +58,16 @@ class ApiWrites:
         }
         return {"conditions": [condition]}
 
-    def patch_status(self, pod: Pod, status: Json, version: str | None) -> ApiRequest:
+    def patch_status(self, pod: Pod, status: Json, version: str | None) -> OutgoingRequest:
         guard = {"metadata": {"uid": pod.uid, "resourceVersion": version}} if version else {}
         body = {**guard, "status": status}
-        return ApiRequest("PATCH", f"{_path(pod)}/status", body, STRATEGIC_PATCH)
+        return OutgoingRequest("PATCH", f"{_path(pod)}/status", body, STRATEGIC_PATCH)
 
-    def remove(self, pod: Pod, uid: Uid | None) -> ApiRequest:
+    def remove(self, pod: Pod, uid: Uid | None) -> OutgoingRequest:
         """A plain DELETE, which no budget can refuse."""
-        return ApiRequest("DELETE", _path(pod), self.delete_options(uid))
+        return OutgoingRequest("DELETE", _path(pod), self.delete_options(uid))
 
-    def evict(self, pod: Pod, uid: Uid | None) -> ApiRequest:
+    def evict(self, pod: Pod, uid: Uid | None) -> OutgoingRequest:
         """A call of the Eviction API, which a spent budget refuses with 429."""
         body = {
             "apiVersion": "policy/v1",
@@ -73,13 +75,13 @@ class ApiWrites:
             "metadata": {"name": pod.name, "namespace": pod.namespace},
             "deleteOptions": self.delete_options(uid),
         }
-        return ApiRequest("POST", f"{_path(pod)}/eviction", body)
+        return OutgoingRequest("POST", f"{_path(pod)}/eviction", body)
 
     def delete_options(self, uid: Uid | None) -> Json:
         guard = {"preconditions": {"uid": uid}} if uid else {}
         return {"apiVersion": "v1", "kind": "DeleteOptions", **guard}
 
-    def event(self, pod: Pod, evicted: bool, message: str) -> ApiRequest:
+    def event(self, pod: Pod, evicted: bool, message: str) -> OutgoingRequest:
         body = {
             "apiVersion": "v1",
             "kind": "Event",
@@ -96,7 +98,7 @@ class ApiWrites:
             "message": message,
             "source": {"component": "schedcheck-reference"},
         }
-        return ApiRequest("POST", f"/api/v1/namespaces/{pod.namespace}/events", body)
+        return OutgoingRequest("POST", f"/api/v1/namespaces/{pod.namespace}/events", body)
 
 
 def _path(pod: Pod) -> str:

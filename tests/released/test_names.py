@@ -1,6 +1,7 @@
 """A program that was written against the first release's public names keeps working."""
 
 import inspect
+import json
 import subprocess
 import sys
 from dataclasses import fields
@@ -10,6 +11,7 @@ import pytest
 
 import conformance
 import reports
+from strategies.steps import trace_file
 
 REPORT = Path(__file__).parents[1] / "reports" / "samples" / "format-1"
 ADAPTER = """
@@ -62,3 +64,8 @@ def test_a_report_is_read_as_before(tmp_path):
     assert report.run_of(report.findings[0]).target in report.targets
     with pytest.raises(reports.ReportError):
         reports.read_report(tmp_path)
+
+
+def test_a_trace_with_every_released_step_opens_whole():
+    text = (Path(__file__).parent / "samples" / "trace.json").read_text()
+    assert json.loads(trace_file.dumps(trace_file.loads(text))) == json.loads(text)

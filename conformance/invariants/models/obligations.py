@@ -15,7 +15,6 @@ from conformance.history.timeline import Timeline
 from conformance.history.undecoded import UNDECODED, undecoded
 from conformance.history.views import UndecidedError, variants
 from conformance.invariants.models.assumptions import assumptions, since_restart, unfinished
-from conformance.invariants.models.assumptions import with_assumptions as with_assumptions
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
 from reference_impl.preemption import PREEMPTION

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from conformance.drivers.driver import Setting
-from conformance.findings.baseline import Comparison
+from conformance.findings.baseline import BaselineResult
 from conformance.findings.confirmation import TRIES
 from conformance.findings.coordination import Coordination
 from conformance.findings.replayer import CONFIRMING
@@ -213,7 +213,8 @@ def test_a_waiver_holds_under_strict_with_no_replay(tmp_path):
 @pytest.mark.parametrize(("inherited", "status"), [(True, "inherited"), (False, "fail")])
 def test_only_what_the_baseline_has_too_is_inherited(tmp_path, inherited, status):
     baseline = SimpleNamespace(
-        target=SimpleNamespace(label="stock"), compare=lambda *_: Comparison(inherited, "a note")
+        target=SimpleNamespace(label="stock"),
+        compare=lambda *_: BaselineResult(inherited, "a note"),
     )
     [finding] = Run(tmp_path, in_turn(invalid), baseline=baseline).collected.findings
     assert (finding.status, finding.known) == (status, inherited)
