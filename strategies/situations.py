@@ -86,10 +86,6 @@ def pod_change(old: Pod | None, new: Pod | None, own: bool = False) -> str:
     return _named("pods", old, new) or "pod-updated"
 
 
-def node_change(old: Node | None, new: Node | None) -> str:
-    return _named("nodes", old, new) or "node-updated"
-
-
 def field_change(kind: type, field: str) -> str:
     """The name of a change to one field of an object that is neither a pod nor a node."""
     verbs = {ARRIVAL: "added", DEPARTURE: "deleted", "labels": "relabelled"}
@@ -102,7 +98,7 @@ def object_change(old: Any, new: Any, own: bool = False) -> str:
     if kind is Pod:
         return pod_change(old, new, own)
     if kind is Node:
-        return node_change(old, new)
+        return _named("nodes", old, new) or "node-updated"
     if not (old and new):
         return field_change(kind, ARRIVAL if new else DEPARTURE)
     names = (each.name for each in fields(kind) if each.name != "uid")

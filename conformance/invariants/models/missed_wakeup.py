@@ -9,18 +9,13 @@ from conformance.history.timeline import Timeline
 from conformance.invariants.models.assumptions import with_assumptions
 from conformance.invariants.models.obligations import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import ZONE, Pod, World
+from reference_impl.objects import Pod, World
+from reference_impl.objects.kinds import KINDS, kind_named
 from reference_impl.preemption import PREEMPTION
-from strategies.situations import node_change, pod_change
+from strategies.situations import object_change, pod_change
 
 _TELLING = (Delivered, Relisted, Barrier, Arrived, Answered)
-
-
 _NOMINATION_ENDS = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
-
-
-# From Kubernetes 1.35, a bind copies these from the node to the pod.
-_COPIED_LABELS = (ZONE, "topology.kubernetes.io/region")
 
 
 @dataclass(frozen=True)
@@ -141,7 +136,7 @@ class MissedWakeup:
 
     def _change(self, blocker: Blocker, before: World, after: World) -> str:
         """The change between two states; of several, one that lifts the blocker by itself."""
-        changes = [*self._pod_changes(before, after), *_node_changes(before, after)]
+        changes = [*self._pod_changes(before, after), *_other_changes(before, after)]
         enough = (label for label, world in changes if blocker not in self._blockers(world))
         return next(enough, changes[0][0])
 
@@ -162,16 +157,16 @@ class MissedWakeup:
 def _without_copied_labels(new: Pod, old: Pod | None) -> Pod:
     if old is None or new.node is None:
         return new
-    copied = set(_COPIED_LABELS) - set(old.labels)
+    copied = set(kind_named("pods").added_labels) - set(old.labels)
     return replace(new, labels={k: value for k, value in new.labels.items() if k not in copied})
 
 
-def _node_changes(before: World, after: World) -> Iterator[tuple[str, World]]:
-    for name in sorted({node.name for node in (*before.nodes, *after.nodes)}):
-        old, new = before.node(name), after.node(name)
-        if old != new:
-            nodes = [node for node in before.nodes if node.name != name]
-            yield (
-                node_change(old, new),
-                replace(before, nodes=(*nodes, new) if new else tuple(nodes)),
-            )
+def _other_changes(before: World, after: World) -> Iterator[tuple[str, World]]:
+    """Each change to an object that is not a pod, with the world after that change alone."""
+    for kind in (each.type for each in KINDS if each.type is not Pod):
+        olds, news = ({each.name: each for each in world.each(kind)} for world in (before, after))
+        for name in sorted(olds.keys() | news.keys()):
+            old, new = olds.get(name), news.get(name)
+            if old != new:
+                changed = filter(None, {**olds, name: new}.values())
+                yield object_change(old, new), before.having(kind, changed)

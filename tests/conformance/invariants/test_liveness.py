@@ -7,6 +7,7 @@ from conformance.invariants.models.obligations import obligations
 from reference_impl.objects import HOSTNAME, ZONE, PodTerm, Selector
 from strategies.features import Feature
 from strategies.steps import DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
+from strategies.steps.cluster import RelabelNamespace
 from tests.conformance.invariants.written import Script
 
 WEB = {"app": "web"}
@@ -72,6 +73,12 @@ class TestFitsGetsBound:
         line = timeline(script.pod("a").expire().history)
         assert bool(obligations(line, line.now, script.history.features)) == owed
         assert owed or script.unknown("fits-gets-bound") == ["too many views"]
+
+    def test_a_change_to_an_object_of_another_kind_is_named_too(self):
+        term = PodTerm(HOSTNAME, Selector(WEB), namespace_selector=Selector({"team": "z"}))
+        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", affinity=(term,))
+        parked(script, "b").do(RelabelNamespace("default", {"team": "z"}))
+        assert script.expire().failure == ("fits-gets-bound", "pod-affinity/namespace-relabelled")
 
     def test_a_new_node_is_blamed_with_what_blocked_the_others(self):
         assert crowded().node("n2").expire().failure == ("fits-gets-bound", "resources/node-added")
