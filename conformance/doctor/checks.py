@@ -255,6 +255,15 @@ SCHEDULER = (
         _call("a removal that names low's UID", lambda c: isinstance(c, Removal) and c.uid),
         preempts=True,
     ),
+    _of(
+        Feature.REMOVES_ONCE,
+        Intercept("removal"),
+        *_CONTEST,
+        Expect("a removal of low, which is held", lambda line: bool(line.exchanges(Removal))),
+        Pause(),
+        Expect("no second removal of low", lambda line: len(line.exchanges(Removal)) == 1),
+        preempts=True,
+    ),
     _of(Feature.EVICTION_EVENTS, *_CONTEST, _event("evicted"), preempts=True),
     _of(
         Feature.REPORTS_FAILED_EVICTIONS,
