@@ -28,6 +28,8 @@ def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]
 
     if not (out / "report.json").exists():
         arguments = [spec, "--strict", "--seed", seed, "--budget", BUDGET, *more]
+        # An apiserver of 1.30 accepts the write that the record has as refused.
+        arguments += ["--cluster", "local@1.34.3"]
         measure(*arguments, out=out, enough=has_all)
     return read_report(out).findings
 

@@ -66,16 +66,19 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("results/alarms"))
     options, missed = parser.parse_args(), []
-    print("| Subject | Cores | Examples | Inconclusive | Known | Other findings | Empty cells |")
-    print("|---|---|---:|---:|---:|---:|---:|")
+    print(
+        "| Subject | Cores | Examples | Inconclusive | Known | Other findings | Suspects "
+        "| Unknown | Empty cells |\n|---|---|" + "---:|" * 7
+    )
     for load in [options.load] if options.load else EXAMPLES:
         for target in options.targets:
             report = search(target, load, options.seed, options.out)
             stats, known = report.stats, sum(each.known for each in report.findings)
             counts = list(cells(report).values())
+            unknown = sum(sum(each.values()) for each in stats.unknown.values())
             print(
                 f"| {report.runs[0].target} | {load} | {stats.examples:,} | {stats.inconclusive} "
-                f"| {known} | {len(report.findings) - known} "
+                f"| {known} | {len(report.findings) - known} | {len(report.suspects)} | {unknown} "
                 f"| {counts.count(0)} of {len(counts)} |",
                 flush=True,
             )

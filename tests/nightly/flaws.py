@@ -19,6 +19,7 @@ from statistics import median
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from conformance.cluster.backends import open_cluster
+from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
 from conformance.findings.coordination import Coordination
 from conformance.findings.waivers import Waivers
@@ -32,6 +33,7 @@ from conformance.run.search import search
 from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from reference_impl.flaws import FLAWS, Flaw
+from reference_impl.flaws.rare import CLAIM, CLAIMS
 from reports import read_report
 from reports.model import Finding, Level, RunSetup
 from tests.conformance.in_process import job_for
@@ -120,6 +122,9 @@ def hunt(
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
         target = load_target(str(with_known_issues(f"reference+{flaw.name}", out / "target.toml")))
+        with closing(endpoint.client()) as client:
+            # The flaw that strikes once on an apiserver gets its turn in every search.
+            Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
         results = Results(out, RunSetup(target=target.label), Waivers(), INVARIANTS)
         job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
         count = options.workers or default_workers(
