@@ -94,7 +94,7 @@ FLAWS = (
         "kubernetes#96579",
         "A bind that was applied but answered with an error is tried again without end.",
         BLACK_BOX,
-        ("settles", "binds-own-pods"),
+        ("settles", "binds-own-pods", "constraints-hold", "no-overcommit"),
         Parts(scheduler=RebindsForEver),
     ),
     Flaw(
