@@ -116,7 +116,7 @@ def failure_is_reported(history: History) -> Iterator[Result]:
 
 
 def _reported_in_time(history: History) -> Iterator[Result]:
-    """From outside, a prompt second try that works is part of the same eviction."""
+    """From outside, another try that works, meanwhile or promptly, is part of the same eviction."""
     record = evictions(history)
     for write in record.writes:
         if not (write.left_its_pod and write.answer):
@@ -128,7 +128,7 @@ def _reported_in_time(history: History) -> Iterator[Result]:
         retried = any(
             other.call.pod == write.call.pod and other.removes and not other.left_its_pod
             for other in record.writes
-            if other.position > write.answered and other.at <= due
+            if other.answered > write.position and other.at <= due
         )
         later = history.entries[write.answered :]
         lost = any(isinstance(entry, Restarted | Died) for entry in later)

@@ -75,6 +75,10 @@ def test_a_correct_evictor_exercises(invariant, machine, entries):
     assert (invariant, None) in outcomes(machine, entries, Held)
 
 
+def test_a_failed_removal_needs_no_report_if_another_worked_meanwhile():
+    assert outcomes("scheduler", [SENT, *evicted(P), FAILED, Waited(1, at=1)], Violation) == []
+
+
 WRONG = {
     ("event-after-success", "not-made", "scheduler"): [EVICTED, SENT, OK],
     ("event-after-success", "pending", "scheduler"): [
