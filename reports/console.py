@@ -30,7 +30,9 @@ def render_finding(finding: Finding, setup: RunSetup, folder: Path) -> Text:
 def render_summary(report: Report, folder: Path | None) -> Text:
     """The suspects, the counts and the verdict. `folder` has the report, if it was written."""
     home = folder or Path()
-    lines = [_suspect(each, report.run_of(each), home) for each in report.suspects]
+    # Whole, they would push what there is to fix off the screen.
+    fold = any(not each.known for each in report.findings)
+    lines = [_suspect(each, report.run_of(each), home, fold) for each in report.suspects]
     lines.append(Text(wording.search(report.stats)))
     lines += [
         Text(f"  inconclusive {count:,}: {visible(reason)}")
@@ -138,7 +140,10 @@ def _badge(finding: Suspect) -> Text:
     )
 
 
-def _suspect(suspect: Suspect, setup: RunSetup, folder: Path) -> Text:
+def _suspect(suspect: Suspect, setup: RunSetup, folder: Path, fold: bool) -> Text:
+    if fold and setup.command == "run":
+        headline = _headline(suspect, setup, f" ({visible(suspect.cause)})")
+        return Text.assemble(headline, f"\n  {visible(suspect.observed)}")
     brief = suspect.model_copy(update={"story": []}) if setup.command == "run" else suspect
     lines = [*wording.details(brief, setup, folder), wording.SUSPECTS]
     return _block(_headline(suspect, setup), lines)

@@ -63,7 +63,7 @@ class Excuse(_Record):
 
 
 class Suspect(_Record):
-    """A violation that rests on time, and did not stand with more patience. It fails no run.
+    """A violation that did not stand with more patience, or was not followed up. It fails no run.
 
     `run` is the id of the run that saw it, and `sightings` counts the examples that showed it.
     `subject_said` is the subject's own last reason for not placing the pod concerned. Paths are

@@ -20,7 +20,10 @@ from reports.model import (
 from reports.quoting import shell, toml, visible
 
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "NO VERDICT"}
-SUSPECTS = "A suspect rests on time, and did not stand with more patience. It fails no run."
+SUSPECTS = (
+    "A suspect did not stand with more patience, or the run ended before it was followed up. "
+    "It fails no run."
+)
 
 
 def counted(number: int, noun: str) -> str:

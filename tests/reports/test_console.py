@@ -113,3 +113,9 @@ def test_the_waiver_lines_are_toml_for_any_cause(report):
 
 def test_ordinary_text_in_any_script_is_left_alone():
     assert quoting.visible("100% plein: é 日本 \\n") == "100% plein: é 日本 \\n"
+
+
+def test_suspects_are_folded_only_beside_something_to_fix(full):
+    assert "replay:" not in render_summary(full, None).plain
+    full.findings = [each for each in full.findings if each.known]
+    assert "replay:" in render_summary(full, None).plain
