@@ -27,6 +27,7 @@ fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))'  # ip li
 mount -t tmpfs tmpfs /run
 mount --rbind -o ro /opt /opt  # containerd would make a folder there
 mkdir -p data/volumes
+mount --bind data data  # or the engine does, which hides the mount below
 mount -t tmpfs -o size=400m tmpfs data/volumes
 echo "{\\"deprecated-key-path\\": \\"$PWD/key.json\\"}" >daemon.json
 dockerd --config-file=daemon.json --data-root="$PWD/data" --exec-root=/run/engine \\

@@ -97,6 +97,7 @@ def test_one_unprivileged_container_on_loopback_serves_until_its_disk_is_full(en
     assert {"--disable-agent", "--flannel-backend=none"} <= set(container.attrs["Args"])
 
     volumes = Path(f"/proc/{engine.pid}/root{engine.folder}/data/volumes")
+    assert shutil.disk_usage(volumes).total <= 400 << 20, "this would fill the machine's own disk"
     with (volumes / "filler").open("wb") as filler:
         os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(volumes).free - (30 << 20))
     try:
