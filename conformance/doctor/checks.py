@@ -23,10 +23,12 @@ from strategies.steps import (
     AddNode,
     CreatePod,
     Intercept,
+    Release,
     ResizePod,
     SetBudget,
     SetPhase,
     Step,
+    UpdateNode,
     UpdatePod,
 )
 from strategies.steps.evictor import PLAIN_EVICTION, UNWANTED, RunEvictor
@@ -160,6 +162,18 @@ SCHEDULER = (
         Intercept("bind", "fail"),
         _pod("p1"),
         _bound("p1", "n1"),
+    ),
+    _of(
+        Feature.RECHECKS_RETRIED_BINDS,
+        _node("n1"),
+        Intercept("bind"),
+        _pod("p1"),
+        Expect("a bind of p1, which is held", lambda line: bool(line.exchanges(Bind))),
+        UpdateNode("n1", taints=(Taint("reserved"),)),
+        Pause(),
+        Release("bind", outcome="fail"),
+        _node("n2"),
+        _bound("p1", "n2"),
     ),
     _of(
         Feature.WORKS_WHILE_HELD,

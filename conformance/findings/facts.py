@@ -1,7 +1,7 @@
 """The facts of a failure: what happened in its history, in words that name no object and no bug.
 
 A fact is a path such as `call/bind/pod-deleted`. Most come with the edit that takes them out of
-the trace. docs/findings.md lists the families.
+the trace. docs/triage.md lists the families.
 """
 
 from bisect import bisect_left
