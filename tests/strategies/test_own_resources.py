@@ -12,7 +12,7 @@ from strategies.vocabulary import OwnResource
 from tests.strategies.rehearsal import Rehearsal
 
 KEY = "schedcheck.dev/share"
-EXAMPLES = 40
+EXAMPLES = 120
 
 
 def rehearsed(capacity, features):

@@ -68,7 +68,9 @@ def test_merging_copies_the_files_of_findings_suspects_and_replays(run, tmp_path
     run("c", "cpu", target="two", steps=1, kept=True)
     code, said = invoke("report", "a", "b", "c", "--out=all")
     assert code == 1
-    assert "schedcheck replay all/suspects/no-overcommit-1/trace.json" in said
+    assert "SUSPECT no-overcommit (slow)" in said
+    replay = "schedcheck replay all/suspects/no-overcommit-1/trace.json"
+    assert replay in (tmp_path / "all/report.html").read_text()
     for part in ("trace", "history", "log"):
         expected = [f"{part} of {each}" for each in ("cpu in a", "cpu in c", "slow in b")]
         assert texts(tmp_path / "all/report.json", part) == expected
