@@ -21,6 +21,7 @@ from tests.conformance.bugs.record import BUGS
 
 LISTED = sorted((BUILTIN / "kube-scheduler" / "known").glob("*.json"))
 KNOWN = LISTED + sorted((Path(__file__).parent / "variants").glob("*.json"))
+UNLISTED = sorted((Path(__file__).parent / "unlisted").glob("*.json"))
 MODELS = {
     "127464": "reference+node-deletion-wakes-nobody",
     "128307": "reference+costs-first-victim",
@@ -66,7 +67,7 @@ def replayed(endpoint):
     failing = [("kube-scheduler", file) for file in KNOWN]
     failing += [(bug.affected, bug.trace) for bug in BUGS]
     failing += [(flawed, bug.trace) for bug in BUGS if (flawed := MODELS.get(bug.name))]
-    passing = [("reference", file) for file in KNOWN]
+    passing = [("reference", file) for file in KNOWN + UNLISTED]
     passing += [(bug.unaffected, bug.trace) for bug in BUGS]
     with ThreadPoolExecutor(5) as pool:
         return {
@@ -96,6 +97,11 @@ def test_a_flaw_fails_on_the_trace_of_the_bug_that_it_models(replayed, bug):
 def test_a_known_issue_is_real_avoidable_and_gone_without_its_trigger(replayed, file):
     expected = read(file).invariant, read(file).cause, "known"
     assert replayed["kube-scheduler", file].result() == expected
+    assert replayed["reference", file].result() is None
+
+
+@pytest.mark.parametrize("file", UNLISTED, ids=lambda file: file.stem)
+def test_a_bug_of_the_newest_release_is_avoidable(replayed, file):
     assert replayed["reference", file].result() is None
 
 
