@@ -141,6 +141,9 @@ class Waiter:
 
     def _progresses(self, timeout: float) -> bool:
         owed, made = self.obligations(), self._actions()
+        if not owed:
+            # It was met since the caller looked, so no later change would end the wait.
+            return True
         moved = self.until(
             lambda: self.faulty or self.obligations() != owed or self._actions() > made, timeout
         )

@@ -127,8 +127,9 @@ class Triage:
         return 1.0 if inherited or (match and match.status != "fail") else CONFIRMING
 
     def _expired(self, failure: Failure) -> None:
-        """Save a stuck pod's example before the long wait."""
-        self._waiting = self._saved(self._replayer.sighting(failure))
+        """Save a stuck pod's example before the long wait. Any other failure is left to `take`."""
+        if failure.key == self._awaited:
+            self._waiting = self._saved(self._replayer.sighting(failure))
 
     def _passed_over(self, failure: Failure) -> bool:
         """Whether the run has this entry, and this sighting needs no look. It is counted."""

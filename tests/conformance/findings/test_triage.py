@@ -15,6 +15,7 @@ from conformance.findings.triage import Triage
 from conformance.findings.waivers import Waivers
 from conformance.history.calls import StatusWrite
 from conformance.history.entries import Waited
+from conformance.invariants.catalogue import judge
 from conformance.machines.scheduler import SCHEDULER
 from conformance.run.progress import Progress
 from conformance.targets.model import KnownIssue, Waiver
@@ -85,11 +86,15 @@ class Run:
         self.triage = Triage(
             setting, Waivers(**waivers), baseline, Coordination(folder), records, lambda: 0.0
         )
-        machine = replace(SCHEDULER, driver=lambda _: self.driver)
+        machine = replace(SCHEDULER, driver=self._driver)
         with self.triage.driving(machine) as replayer:
             for _ in range(examples):
                 if failure := replayer.run([], fresh=False).failure:
                     self.triage.take(failure)
+
+    def _driver(self, setting):
+        self.setting = setting
+        return self.driver
 
     @property
     def entries(self):
@@ -120,6 +125,15 @@ def test_a_violation_is_saved_before_any_replay(tmp_path):
     first = Run(tmp_path, in_turn(stuck, passing)).updates[0].record.evidence
     assert (first.log, first.finding.invariant) == ("log 1", "fits-gets-bound")
     assert '"expired": true' in first.history
+
+
+def test_a_wait_that_ends_in_a_finding_which_the_run_has_adds_no_second_entry(tmp_path):
+    run = Run(tmp_path, in_turn(invalid))
+    assert run.setting.patience(judge(stuck().history).failure) == CONFIRMING
+    failure = judge(invalid().history).failure
+    run.setting.expired(failure)
+    run.triage.take(failure)
+    assert run.entries == [("writes-are-valid", "fail")]
 
 
 def test_one_that_rests_on_time_and_never_recurs_is_a_suspect(tmp_path):
