@@ -115,13 +115,15 @@ def hunt(
 ) -> Finding | None:
     """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest.
 
-    A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it.
+    A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it. Only an
+    issue that is the flaw's own origin is left out.
     """
     out = options.out / f"{flaw.name}-{level}-{seed}"
     if not (options.resume and (out / "report.json").exists()):
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
-        target = load_target(str(with_known_issues(f"reference+{flaw.name}", out / "target.toml")))
+        file = with_known_issues(f"reference+{flaw.name}", out / "target.toml", flaw.origin)
+        target = load_target(str(file))
         with closing(endpoint.client()) as client:
             # The flaw that strikes once on an apiserver gets its turn in every search.
             Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
