@@ -134,6 +134,7 @@ _HIGH = _pod("high", 4, priority=100)
 _CONTEST = (_node("n1"), _pod("low", 4, "n1"), _HIGH)
 _TWO_NODES = (_node("n1"), _node("n2"), _pod("low", 4, "n1"), _pod("mid", 4, "n2", priority=10))
 _IN_POOL = (NodeTerm((Requirement("pool", "In", ("b",)),)),)
+_BIND_HELD = Expect("a bind of p1, which is held", lambda line: bool(line.exchanges(Bind)))
 _UNBOUND = Expect("no pod is bound yet", lambda line: not line.exchanges(Bind))
 
 SCHEDULER = (
@@ -168,7 +169,7 @@ SCHEDULER = (
         _node("n1"),
         Intercept("bind"),
         _pod("p1"),
-        Expect("a bind of p1, which is held", lambda line: bool(line.exchanges(Bind))),
+        _BIND_HELD,
         UpdateNode("n1", taints=(Taint("reserved"),)),
         Pause(),
         Release("bind", outcome="fail"),
@@ -180,7 +181,7 @@ SCHEDULER = (
         _node("n1"),
         Intercept("bind"),
         _pod("p1"),
-        Expect("a bind of p1, which is held", lambda line: bool(line.exchanges(Bind))),
+        _BIND_HELD,
         _pod("p2"),
         _bound("p2", "n1"),
     ),
