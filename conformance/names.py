@@ -4,25 +4,32 @@ Steps and histories use short names. Each example gets fresh real ones, since he
 writes outlive an example.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reference_impl.objects.kinds import Kind, kind_named
 from strategies.steps import INITIAL, Watch
 
 LANE_LABEL = "schedcheck.dev/lane"
+# Of a kind that a feature brings, a subject sees its lane's objects and those that all lanes share.
+SEEN_BY_LABEL, ALL_LANES = "schedcheck.dev/seen-by", "all"
 
 _LASTING = frozenset(each.name for each in INITIAL.objects)
 
 
 @dataclass(frozen=True)
 class Names:
-    """The real names of one example of a lane."""
+    """The real names of one example of a lane.
+
+    `made` has the short name of each pod that the subject has made itself, by its real one.
+    """
 
     lane: str
     example: int = 0
+    made: dict[str, str] = field(default_factory=dict, compare=False)
 
     def real(self, short: str) -> str:
-        return f"{self.lane}-{self.example}-{short}"
+        made = (real for real, name in self.made.copy().items() if name == short)
+        return next(made, f"{self.lane}-{self.example}-{short}")
 
     def namespace(self, short: str) -> str:
         return f"{self.lane}-{short}"
@@ -37,6 +44,8 @@ class Names:
 
     def short(self, real: str) -> str:
         """The short name of an object that `owns` accepts. Other names are kept."""
+        if real in self.made:
+            return self.made[real]
         lasting = real.removeprefix(self.namespace(""))
         return lasting if lasting in _LASTING else real.removeprefix(self.real(""))
 
@@ -50,7 +59,4 @@ class Names:
 
 def path(watch: Watch, namespace: str | None = None, name: str | None = None) -> str:
     """The API path of a collection, or of one of its objects, from real names."""
-    kind = kind_named(watch)
-    root = f"/{'apis' if kind.group else 'api'}/{kind.api_version}"
-    scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"{root}{scope}/{kind.plural}" + (f"/{name}" if name else "")
+    return kind_named(watch).path(namespace, name)

@@ -135,6 +135,9 @@ def target_file() -> Blocks:
         "a process": variables.PROCESS,
         "a lane": variables.LANE,
         "a pod, under `pods`": variables.POD,
+        "a gang, under `gangs`": variables.GANG,
+        "a queue, under `queues`": variables.QUEUE,
+        "a member, outside `objects`": variables.MEMBER,
         "an evictor's process": variables.LIMITS,
     }
     yield _table(

@@ -1,5 +1,6 @@
 """What a target may declare beyond the core. Only declared features are generated and judged."""
 
+from collections.abc import Container
 from enum import StrEnum
 
 
@@ -27,14 +28,59 @@ class Feature(StrEnum):
     EVICTION_EVENTS = "eviction-events"
     REPORTS_FAILED_EVICTIONS = "reports-failed-evictions"
     EVICTION_LIMITS = "eviction-limits"
+    GANGS = "gangs"
+    GANGS_HOLD_NOTHING = "gangs-hold-nothing"
+    GANG_TIMEOUT = "gang-timeout"
+    GANG_ROLES = "gang-roles"
+    GANG_UNLIKE_MEMBERS = "gang-unlike-members"
+    GANG_REQUORUM = "gang-requorum"
+    GANG_COUNTS_SUCCEEDED = "gang-counts-succeeded"
+    GANG_EDITS = "gang-edits"
+    GANG_PREEMPTION = "gang-preemption"
+    GANG_VICTIMS = "gang-victims"
+    GANG_TEARDOWN = "gang-teardown"
+    QUEUES = "queues"
+    QUEUE_BORROWING = "queue-borrowing"
+    QUEUE_RECLAIM = "queue-reclaim"
+    SHARE_FLOOR = "share-floor"
+    QUEUE_TREE = "queue-tree"
+    QUEUE_EDITS = "queue-edits"
 
     @property
     def promise(self) -> str:
         """What a target that declares this feature promises."""
         return _PROMISES[self]
 
+    @property
+    def base(self) -> "Feature | None":
+        """The feature that this one adds to, and without which it means nothing."""
+        return next((base for base, further in AREAS.items() if self in further), None)
+
 
 Features = frozenset[Feature]
+
+# The features that bring kinds of object and scenarios of their own, with those that add to each.
+AREAS: dict[Feature, tuple[Feature, ...]] = {
+    Feature.GANGS: (
+        Feature.GANGS_HOLD_NOTHING,
+        Feature.GANG_TIMEOUT,
+        Feature.GANG_ROLES,
+        Feature.GANG_UNLIKE_MEMBERS,
+        Feature.GANG_REQUORUM,
+        Feature.GANG_COUNTS_SUCCEEDED,
+        Feature.GANG_EDITS,
+        Feature.GANG_PREEMPTION,
+        Feature.GANG_VICTIMS,
+        Feature.GANG_TEARDOWN,
+    ),
+    Feature.QUEUES: (
+        Feature.QUEUE_BORROWING,
+        Feature.QUEUE_RECLAIM,
+        Feature.SHARE_FLOOR,
+        Feature.QUEUE_TREE,
+        Feature.QUEUE_EDITS,
+    ),
+}
 
 _PROMISES = {
     Feature.REPORTS_UNSCHEDULABLE: (
@@ -72,4 +118,33 @@ _PROMISES = {
         "An eviction that fails is reported, as an Event or to the caller."
     ),
     Feature.EVICTION_LIMITS: "Evictions stay within per-node, per-namespace and total limits.",
+    Feature.GANGS: "No member of a gang is bound until its minimum of members can be placed.",
+    Feature.GANGS_HOLD_NOTHING: "A gang that cannot start sets no room aside.",
+    Feature.GANG_TIMEOUT: (
+        "Room that is set aside for a gang that cannot start goes to others within the deadline."
+    ),
+    Feature.GANG_ROLES: "Each role of a gang has a minimum of its own.",
+    Feature.GANG_UNLIKE_MEMBERS: (
+        "A gang whose members differ is bound, if they all fit in whatever order they are tried."
+    ),
+    Feature.GANG_REQUORUM: (
+        "A later member is bound if, and only if, it makes a quorum with those that are placed."
+    ),
+    Feature.GANG_COUNTS_SUCCEEDED: "A member that has succeeded still counts towards the quorum.",
+    Feature.GANG_EDITS: "A gang's minimum and roles may change.",
+    Feature.GANG_PREEMPTION: "A gang takes no victim unless its whole minimum would then fit.",
+    Feature.GANG_VICTIMS: "Preemption leaves a gang its quorum, or none of its members.",
+    Feature.GANG_TEARDOWN: "A gang that has lost its quorum is evicted within the deadline.",
+    Feature.QUEUES: "A queue stays within its ceiling, and gets and keeps its share.",
+    Feature.QUEUE_BORROWING: "A queue can use idle room beyond its share, up to its ceiling.",
+    Feature.QUEUE_RECLAIM: "A pod within its queue's share gets room back from queues over theirs.",
+    Feature.SHARE_FLOOR: "No victim takes its queue below its share.",
+    Feature.QUEUE_TREE: "A queue's ceiling also holds for all the queues below it together.",
+    Feature.QUEUE_EDITS: "A queue's ceiling and share may change.",
 }
+
+
+def within_areas(features: Features, areas: Container[Feature] = ()) -> Features:
+    """The features, but for those of every other area."""
+    area_of = {each: each if each in AREAS else each.base for each in features}
+    return frozenset(each for each, area in area_of.items() if area is None or area in areas)

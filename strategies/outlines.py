@@ -1,13 +1,16 @@
 """What Hypothesis draws besides objects: the outline of each rule. None depends on the subject."""
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Literal, TypeVar
 
 from hypothesis import strategies as st
 
 from strategies.constraints.catalogue import GENERATIONS
-from strategies.features import Feature, Features
+from strategies.features import AREAS, Feature, Features, within_areas
 from strategies.objects.drawn import nodes, pods
+from strategies.rng import SeededRng
+from strategies.scenarios.areas import AREA_WEIGHTS
 from strategies.scenarios.binding import AssumeOutline, Role
 from strategies.scenarios.eviction import EvictionOutline
 from strategies.scenarios.interleavings import Interleaving
@@ -25,6 +28,7 @@ _OPTIONAL = (
     Feature.DISRUPTION_BUDGETS,
     Feature.IN_PLACE_RESIZE,
 )
+_PLAIN_WEIGHT = 12
 _INTERLEAVINGS: dict[Interleaving, int] = {
     "change": 8,
     "unusual": 5,
@@ -54,6 +58,27 @@ def feature_subsets(features: Features) -> st.SearchStrategy[Features]:
     """Each example leaves some features out, so that the rest meet more often."""
     dropped = (weighted({None: 3, feature: 2}) for feature in _OPTIONAL)
     return st.tuples(*dropped).map(lambda each: features - set(each))
+
+
+def area_subsets(features: Features) -> st.SearchStrategy[Features]:
+    """Many examples have no area, and the rest one or two, so that no area thins the others."""
+    declared = [each for each in AREAS if each in features]
+    if not declared:
+        return st.just(features)
+    weights: dict[tuple[Feature, ...], int] = {(each,): AREA_WEIGHTS[each] for each in declared}
+    weights |= {
+        pair: min(map(AREA_WEIGHTS.__getitem__, pair)) // 3 for pair in combinations(declared, 2)
+    }
+    weights[()] = _PLAIN_WEIGHT
+
+    def narrowed(seed: int) -> Features:
+        # Hypothesis favours the simplest of any options, which would be the same area each time.
+        areas = SeededRng(seed).weighted(weights)
+        # Members neither preempt nor are preempted, but in the scenarios that are about that.
+        batch = {Feature.GANGS, Feature.QUEUES} & set(areas)
+        return within_areas(features, areas) - ({Feature.PREEMPTION} if batch else set())
+
+    return seeds.map(narrowed)
 
 
 def interleavings(

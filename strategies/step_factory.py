@@ -1,15 +1,16 @@
 """Makes single steps that suit the cluster as it is at that moment."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import amounts
 from reference_impl.objects import Labels, Node, Phase, Pod, World
 from strategies.constraints import catalogue
 from strategies.objects import nodes, pods
-from strategies.objects.shapes import Demand
+from strategies.objects.shapes import Demand, shaped
 from strategies.rng import Rng, Seen
 from strategies.steps import (
     AddNode,
@@ -62,6 +63,7 @@ class StepFactory:
         self.starts = rng.choice((0.0, 0.0, 0.5, 1.0))
         self.own = vocabulary.own_keys if rng.chance(0.9) else ()
         self.blockers = list(catalogue.generations(vocabulary))
+        self._named: Counter[str] = Counter()
         self._style = pods.Style.random(rng, vocabulary)
 
     @staticmethod
@@ -72,6 +74,16 @@ class StepFactory:
         return world
 
     pod_name = staticmethod(pods.free_name)
+
+    def new_name(self, prefix: str) -> str:
+        """A name new to the example, since schedulers keep a deleted gang or queue for a time."""
+        self._named[prefix] += 1
+        return f"{prefix}{self._named[prefix]}"
+
+    def plain_pod(self, world: World, demand: Demand, **fields: Any) -> CreatePod:
+        """A pod in the default namespace with no constraint, and with these fields in its spec."""
+        spec = shaped(self.rng, self.vocabulary, demand)
+        return CreatePod(self.pod_name(world), replace(spec, **fields))
 
     def held(self, write: str) -> list[str]:
         """The pods for which a write of this kind is held."""
@@ -114,8 +126,8 @@ class StepFactory:
 
     def resident(self, pod: CreatePod, node: Node) -> CreatePod:
         """The pod, born on a node."""
-        spec = replace(pod.spec, gates=())
-        return replace(pod, spec=spec, node=node.name, foreign=self.rng.chance(0.4))
+        spec, foreign = replace(pod.spec, gates=()), self.rng.chance(0.4)
+        return replace(pod, spec=spec, node=node.name, foreign=foreign and not pod.made().member)
 
     def peer(self, pod: CreatePod, other: CreatePod, node: Node) -> CreatePod:
         """The pod, born on a node with the priority of `other`, which then cannot preempt it."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from reference_impl.constraints.rule import RULE_IN_FORCE, Rule
 from reference_impl.objects import ZONE
-from strategies.features import Feature, Features
+from strategies.features import AREAS, Feature, Features
 
 GPU = "example.com/gpu"
 PRIORITIES = (-10, 0, 10, 100, 1_000_000_000)
@@ -29,15 +29,28 @@ class OwnResource:
 
 
 @dataclass(frozen=True)
+class Quotas:
+    """The resources in which a subject's queues can be limited, and whether they have shares."""
+
+    resources: tuple[str, ...] = ("cpu", "memory")
+    shares: bool = True
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     """What one example may generate: features, and the vendor's own resources and rule."""
 
     features: Features = frozenset(Feature)
     resources: tuple[OwnResource, ...] = ()
     rule: Rule | None = field(default_factory=RULE_IN_FORCE.get)
+    quotas: Quotas = Quotas()
 
     def allows(self, feature: str | None) -> bool:
         return feature is None or Feature(feature) in self.features
+
+    @cached_property
+    def areas(self) -> tuple[Feature, ...]:
+        return tuple(each for each in AREAS if each in self.features)
 
     @cached_property
     def own_keys(self) -> tuple[str, ...]:

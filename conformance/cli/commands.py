@@ -167,13 +167,17 @@ def replay(
     baseline: BaselineName = None,
     assignments: Assignments = None,
     out: Out = DEFAULT_OUT,
+    reduce: Annotated[
+        bool, Option("--reduce", help="Also reduce what fails, for up to 15 minutes.")
+    ] = False,
 ) -> None:
     """Take the steps of a saved trace again, and judge what happens."""
     from conformance.run import replaying
 
     variables = parse.variables(assignments or ())
+    folder = parse.path(out, "--out")
     options = Options(
-        target or "", parse.path(out, "--out"), variables, cluster, strict, baseline=baseline
+        target or "", folder, variables, cluster, strict, baseline=baseline, reduce=reduce
     )
     raise Exit(replaying.run(parse.path(trace, "TRACE"), options, Display()))
 

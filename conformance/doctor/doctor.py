@@ -5,14 +5,15 @@ from contextlib import closing
 from textwrap import wrap
 
 from conformance.cluster.endpoint import Endpoint
-from conformance.doctor import checks, hints
-from conformance.doctor.checks import DoctorCheck
+from conformance.doctor import batch_checks, checks, hints
 from conformance.doctor.runner import CheckRunner, FailedCheck
+from conformance.doctor.script import DoctorCheck
 from conformance.errors import SubjectError
 from conformance.history.calls import Removal
 from conformance.history.timeline import timeline
 from conformance.lane.lane import Lane, open_lane
 from conformance.machines.catalogue import machines_for
+from conformance.targets.forms import quotas
 from conformance.targets.model import Target
 from conformance.targets.subject import Subject
 from strategies.features import Feature
@@ -46,7 +47,9 @@ def _checks(target: Target) -> list[DoctorCheck]:
     if not target.command:
         return []
     resources = map(checks.of_resource, target.resources)
-    possible = checks.EVICTOR if target.kind == "evictor" else (*checks.SCHEDULER, *resources)
+    batch = (batch_checks.gang(), batch_checks.queue(quotas(target)))
+    of_schedulers = (*checks.SCHEDULER, *batch, *resources)
+    possible = checks.EVICTOR if target.kind == "evictor" else of_schedulers
     return [each for each in possible if each.feature in (None, *target.features)]
 
 

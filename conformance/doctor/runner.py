@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from conformance.doctor.checks import DoctorCheck, Expect, Pause
+from conformance.doctor.script import DoctorCheck, Expect, Pause
 from conformance.history import History
 from conformance.history.timeline import timeline
 from conformance.lane.lane import Lane

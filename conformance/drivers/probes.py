@@ -1,12 +1,29 @@
 """Probe pods, which measure from outside how much room a scheduler believes a node to have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from conformance.history import Ceiling
+from conformance.invariants.models.queue_obligations import room_in
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import quantity
-from reference_impl.objects import HOSTNAME, Container, PodSpec, Quantities, Toleration, World
-from strategies.steps import CreatePod
+from reference_impl.gangs import Gangs
+from reference_impl.objects import (
+    HOSTNAME,
+    Container,
+    Gang,
+    PodSpec,
+    Quantities,
+    Queue,
+    Toleration,
+    World,
+)
+from strategies.features import Features
+from strategies.steps import AddNode, Change, CreatePod, DeleteGang, DeletePod
+from strategies.steps.batch import children
 
+SPARE_NODE = AddNode("probe-node", {"cpu": "1000", "memory": "1000Gi"})
+_MOST_QUEUES = 3
 _ANY_TAINT = (Toleration(exists=True),)
 # Any other resource needs a limit that equals its request.
 _OVERCOMMITTABLE = ("cpu", "memory", "ephemeral-storage")
@@ -33,6 +50,39 @@ def one_more(world: World, own: Iterable[str] = ()) -> list[CreatePod]:
     sizes = {"probe-more": {"cpu": "10m"}}
     sizes |= {f"probe-more-{number}": {name: "1"} for number, name in enumerate(own, 1)}
     return [_probe(name, _container(size), {}, world) for name, size in sizes.items()]
+
+
+def unfinished_gangs(world: World) -> Iterator[Change]:
+    """The steps that delete each gang for which a scheduler may still hold room."""
+    rules = Gangs(FIT.fits)
+    for gang in world.each(Gang):
+        members = world.members(gang.name)
+        held = any(pod.placeholder for pod in members)
+        if held or not rules.quorum(gang, rules.placed(gang, world)):
+            yield from (DeletePod(pod.name) for pod in members if not pod.placeholder)
+            yield DeleteGang(gang.name)
+
+
+def queue_fits(
+    world: World, features: Features, ceiling: Ceiling | None
+) -> Iterator[tuple[CreatePod, CreatePod]]:
+    """For some queues, a pod that takes all that the queue is sure to get, and a small one."""
+    leaves = [each for each in world.each(Queue) if not children(each.name, world)]
+    for queue in leaves[:_MOST_QUEUES]:
+        room = room_in(queue.name, world, features, ceiling)
+        if room and min(room.values()) > 0:
+            all_of_it = {name: quantity(name, left) for name, left in room.items()}
+            little = {name: "10m" if name == "cpu" else "20Mi" for name in room}
+            pin = {HOSTNAME: SPARE_NODE.node}
+            exact, more = (
+                _probe(f"probe-{word}-{queue.name}"[:30], Container(size), pin, world)
+                for word, size in (("all", all_of_it), ("more", little))
+            )
+            yield _in_queue(exact, queue), _in_queue(more, queue)
+
+
+def _in_queue(probe: CreatePod, queue: Queue) -> CreatePod:
+    return replace(probe, spec=replace(probe.spec, queue=queue.name))
 
 
 def _container(room: Quantities) -> Container:

@@ -1,5 +1,6 @@
 """Runs steps against an unmodified scheduler, and lets it react to each before the next."""
 
+from dataclasses import replace
 from typing import cast
 
 from conformance.drivers import probes
@@ -9,9 +10,10 @@ from conformance.drivers.waits import SENTINEL, Waiter
 from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.models.assumptions import with_assumptions
-from reference_impl.objects import Container, Pod, PodSpec, World
+from reference_impl.objects import Container, Gang, Pod, PodSpec, Queue, World
 from strategies.features import Feature
 from strategies.steps import (
+    FOREIGN,
     OWN,
     AddNode,
     Change,
@@ -51,7 +53,13 @@ class SchedulerDriver(BaseDriver):
 
     def world(self) -> World:
         line = timeline(self._lane.history)
-        return with_assumptions(line, line.now, line.truth(line.now))
+        world = with_assumptions(line, line.now, line.truth(line.now))
+        # To generation, a placeholder is only something that takes room.
+        return world.with_pods(
+            replace(pod, spec=PodSpec(pod.spec.containers), scheduler=FOREIGN)
+            for pod in world.pods
+            if pod.placeholder
+        )
 
     def begin(self, patience: float = 1.0) -> None:
         self._needs_restart |= self.subject.exit_code() is not None
@@ -66,7 +74,8 @@ class SchedulerDriver(BaseDriver):
         return self._waiter.over
 
     def _take(self, step: AnyStep) -> bool:
-        if self.over:
+        made = getattr(step, "pod", None) in self._lane.names.made.copy().values()
+        if self.over or (made and not isinstance(step, ReapPod | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
         if self._undigested and (arrives or isinstance(step, Release | DelayWatch)):
@@ -86,7 +95,8 @@ class SchedulerDriver(BaseDriver):
 
     def _end_example(self) -> None:
         try:
-            for stage in (self._end_faults, self._reap, self._waiter.await_quiescence, self._probe):
+            resting = (self._end_faults, self._reap, self._tear_down, self._waiter.await_quiescence)
+            for stage in (*resting, self._probe, self._probe_queues):
                 if not self.over:
                     stage()
             self._waiter.until(lambda: True, 0)
@@ -180,11 +190,19 @@ class SchedulerDriver(BaseDriver):
                 self._act(ReapPod(pod.name))
             self._react()
 
+    def _tear_down(self) -> None:
+        """The subject may owe removals, for which no pod has to be pending."""
+        if self._lane.watcher.world().each(Gang):
+            self._waiter.settle()
+            self._reap()
+
     def _probe(self) -> None:
         """Probes come last, since any event can wake a forgotten pod and hide the bug."""
         history = self._lane.history
         for pod in self._pending():
             self._act(DeletePod(pod.name))
+        for step in probes.unfinished_gangs(self._lane.watcher.world()):
+            self._act(step)
         if self._undigested:
             self._barrier()
         self._reap()
@@ -202,9 +220,31 @@ class SchedulerDriver(BaseDriver):
             self._act(more)
             self._react(more, since)
 
+    def _probe_queues(self) -> None:
+        """On a node with room to spare, each queue is filled to its limit and asked for more."""
+        lane, features = self._lane, self._setting.features
+        if not lane.watcher.world().each(Queue):
+            return
+        for pod in self._pending():
+            self._act(DeletePod(pod.name))
+        if not any(lane.history.each(Probed)):
+            lane.record(Probed())
+        self._act(probes.SPARE_NODE)
+        world, ceiling = lane.watcher.world(), lane.history.ceiling
+        for exact, more in probes.queue_fits(world, features, ceiling):
+            for step in (exact, more, DeletePod(more.pod), DeletePod(exact.pod)):
+                if self._undigested and isinstance(step, CreatePod) and not self.over:
+                    self._barrier()
+                if self.over:
+                    return
+                since = len(lane.history.entries)
+                self._act(step)
+                self._react(step, since)
+
     def _make_priority_classes(self) -> None:
         """Beforehand, since a subject may watch them, and that watch has no barrier."""
-        ranked = Feature.PREEMPTION in self._setting.features
+        ranking = {Feature.PREEMPTION, Feature.GANG_PREEMPTION, Feature.GANG_VICTIMS}
+        ranked = ranking & self._setting.features
         for priority in (*(PRIORITIES if ranked else (0,)), SENTINEL.priority):
             for may_preempt in (True, False):
                 self._lane.fixtures.priority_class(priority, may_preempt)

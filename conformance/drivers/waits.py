@@ -12,10 +12,12 @@ from conformance.history.entries import Arrived, Barrier, Died, Lingered, Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import judge
 from conformance.invariants.client_behaviour import actions
-from conformance.invariants.models.obligations import Obligation, obligations
+from conformance.invariants.models.obligations import obligations
+from conformance.invariants.models.outlook import Obligation
+from conformance.invariants.models.queue_obligations import POD_RECLAIMS
 from conformance.targets.subject import Subject
 from reference_impl.objects import Container, Pod, PodSpec
-from reference_impl.objects.kinds import KINDS
+from reference_impl.objects.kinds import KINDS, kind_named
 from strategies.features import Feature
 from strategies.steps import OWN, Watch
 
@@ -41,9 +43,15 @@ class Waiter:
         timing = self._setting.target.timing
         # Less patience shortens the deadline alone: a barrier must stay sound.
         self.timing = timing.model_copy(update={"multiplier": max(patience, 1)}).multiplied()
-        self.deadline = timing.deadline * patience
+        self._patience = patience
         self.over = self.died = self.cut_short = False
         self._known: tuple[int, list[Obligation]] = (-1, [])
+
+    @property
+    def deadline(self) -> float:
+        timing, owed = self._setting.target.timing, self._known[1]
+        slow = any(each.rule is POD_RECLAIMS for each in owed)
+        return max(timing.deadline, timing.reclaim * slow) * self._patience
 
     def until(self, condition: Callable[[], object], timeout: float) -> bool:
         """Wait, unless the subject exits."""
@@ -68,7 +76,9 @@ class Waiter:
         versions: dict[Watch, int] = {}
         for kind in KINDS:
             versions |= self._delivered(kind.name, self.deadline) if kind.type is not Pod else {}
-        if self.obstructed or lane.proxy.taps["pods"].delayed:
+        # The sentinel's companion may be of the kind that stands for gangs.
+        needed = ("pods", "gangs") if self._setting.target.pods.companions else ("pods",)
+        if self.obstructed or any(lane.proxy.taps[watch].delayed for watch in needed):
             self._silence(4 * self.timing.digest)
             return False
         if Feature.REPORTS_UNSCHEDULABLE in self._declared:
@@ -184,6 +194,9 @@ class Waiter:
 
     def _delivered(self, watch: Watch, timeout: float) -> dict[Watch, int]:
         tap, version = self._lane.proxy.taps[watch], self._lane.watcher.versions[watch]
+        if kind_named(watch).feature and not (tap.delayed or tap.delivered):
+            # The subject reads this kind from pods or other objects, or not at all.
+            return {watch: version} if version else {}
         if tap.delayed or not tap.streams:
             return {}
         tap.awaited = True

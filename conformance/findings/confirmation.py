@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
+from conformance.history.recorder import AbandonedError
 
 # Ties between nodes are broken at random, so one replay that passes shows little.
 TRIES = 5
@@ -41,7 +42,10 @@ def count(replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None
     """The sighting with its reproductions counted, on fresh processes at the usual patience."""
     failed, of, end = sighting.failed, sighting.of, time.monotonic() + _COUNTING_SECONDS
     while of < TRIES and time.monotonic() < end:
-        found = replayer.attempt(sighting.steps, earlier=sighting.earlier)
+        try:
+            found = replayer.attempt(sighting.steps, earlier=sighting.earlier)
+        except AbandonedError:
+            break
         same = found is not None and found.failure.key == sighting.failure.key
         failed, of = failed + same, of + 1
         if found and not same:

@@ -72,7 +72,7 @@ class Corpus:
 
 def unjudged_features(trace: Trace, target: Target) -> str | None:
     """Why a trace says nothing about a target, if its steps ask for more than that promises."""
-    lacking = features_used(chain(trace.steps, *trace.earlier)) - target.features
+    lacking = set(chain(*map(features_used, (trace.steps, *trace.earlier)))) - target.features
     if not lacking:
         return None
     return f"its steps use {', '.join(sorted(lacking))}, which {target.label} does not declare"

@@ -34,6 +34,9 @@ def step_lines(failure: Failure) -> list[StepLine]:
             effect = _call(exchanges[position])
         elif isinstance(entry, Died):
             effect = "no answer" if entry.code is None else f"exit with code {entry.code}"
+        elif isinstance(entry, Stored) and entry.pod and entry.pod.placeholder and not ended:
+            first = line.births[entry.pod.uid][0] == position
+            effect = f"the subject creates {entry.pod.name}" if first else effect
         elif isinstance(entry, Stored) and entry.pod and ended:
             effect = _closing(line, position, entry)
         ended |= isinstance(entry, Ended)
@@ -47,11 +50,14 @@ def _matters(exchange: Exchange[Call]) -> bool:
     if isinstance(call, Event):
         return call.means is not None
     if isinstance(call, OtherWrite):
-        return _invalid(exchange)
+        return _meddled(exchange) or _invalid(exchange)
     if not isinstance(call, StatusWrite) or call.nominates or call.marks_victim:
         return True
-    meddled = exchange.held or (exchange.answer is not None and exchange.answer.outcome != "pass")
-    return meddled or (call.unschedulable and exchange.applied) or _invalid(exchange)
+    return _meddled(exchange) or (call.unschedulable and exchange.applied) or _invalid(exchange)
+
+
+def _meddled(exchange: Exchange[Call]) -> bool:
+    return exchange.held or (exchange.answer is not None and exchange.answer.outcome != "pass")
 
 
 def _invalid(exchange: Exchange[Call]) -> bool:
@@ -78,7 +84,8 @@ def _closing(line: Timeline, position: int, stored: Stored) -> str:
     size = (
         f"{name} {quantity(name, n)}" for name, n in requests(pod.spec).items() if name != "pods"
     )
-    return f"at the end, {pod.name} asks for {' '.join(size)}"
+    queue = f" in queue {pod.spec.queue}" if pod.spec.queue else ""
+    return f"at the end, {pod.name} asks for {' '.join(size)}{queue}"
 
 
 def subject_said(failure: Failure) -> str:

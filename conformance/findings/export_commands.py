@@ -13,7 +13,7 @@ from typing import Any
 
 from conformance.findings.export_manifests import Manifests, as_yaml
 from conformance.kinds import kubelet
-from reference_impl.objects import Json, Node, Pod, World
+from reference_impl.objects import Gang, Json, Node, Pod, Queue, World
 from reports.quoting import shell
 from strategies.steps import NAMESPACES
 
@@ -40,11 +40,17 @@ class Kubectl:
     def change(self, before: World, after: World) -> Iterator[str]:
         old, new = _by_name(before), _by_name(after)
         for key, value in old.items():
-            if key not in new:
+            if key not in new and isinstance(value, Gang | Queue):
+                own = self._manifests.of_group(value, before)
+                named = (each for each in own if value.name in each["metadata"]["name"])
+                yield from (_command("delete", each) for each in named)
+            elif key not in new:
                 yield from self._delete(value)
         for key, value in new.items():
-            if key not in old:
-                yield from self._create(value)
+            if isinstance(value, Gang | Queue):
+                yield from self._apply(value, after) if value != old.get(key) else ()
+            elif key not in old:
+                yield from self._create(value, after)
             elif value != old[key]:
                 update = self._update_pod if isinstance(value, Pod) else self._update
                 yield from update(old[key], value)
@@ -56,8 +62,14 @@ class Kubectl:
             return _command("annotate", body, "--overwrite", f"touched={next(self._touches)}")
         return self._status(value, body)
 
-    def _create(self, value: Any) -> Iterator[str]:
-        *companions, body = self._manifests.created(value)
+    def _apply(self, value: Gang | Queue, world: World) -> Iterator[str]:
+        if bodies := self._manifests.of_group(value, world):
+            title = f"{type(value).__name__}-{value.name}"
+            yield self._from_file(bodies, title, "apply --server-side")
+        yield from (_status(each) for each in bodies if "status" in each)
+
+    def _create(self, value: Any, world: World) -> Iterator[str]:
+        *companions, body = self._manifests.created(value, world)
         self._generations[type(value), value.name] = 1
         yield self._from_file([*companions, body], f"{body['kind']}-{value.name}")
         yield from (_status(each) for each in companions if "status" in each)
@@ -121,10 +133,10 @@ class Kubectl:
             body["status"]["observedGeneration"] = self._generations[type(value), value.name]
         return _status(body)
 
-    def _from_file(self, documents: list[Json], title: str) -> str:
+    def _from_file(self, documents: list[Json], title: str, verb: str = "create") -> str:
         name = f"{len(self.files) + 1:02}-{re.sub('[^a-z0-9]+', '-', title.lower())[:80]}.yaml"
         self.files[name] = as_yaml(documents)
-        return f"kubectl create -f {name}"
+        return f"kubectl {verb} -f {name}"
 
 
 def start_bound_pods() -> list[str]:

@@ -12,8 +12,10 @@ from conformance.kinds.pods import FOREIGN_SCHEDULER
 from conformance.lane import resources
 from conformance.names import Names
 from conformance.targets import variables
+from conformance.targets.forms import Forms, merged
 from conformance.targets.model import Target
-from reference_impl.objects import Budget, Json, Namespace, Pod, PodSpec
+from conformance.targets.subject import pod_additions
+from reference_impl.objects import Budget, Gang, Json, Namespace, Pod, PodSpec, Queue, World
 from reference_impl.objects.kinds import kind_of
 from reference_impl.objects.values import present
 from strategies.steps import FOREIGN, INITIAL
@@ -34,6 +36,7 @@ class Manifests:
         self._target = target
         self._classes: dict[str, Json] = {}
         self._overheads: dict[frozenset[tuple[str, str]], str] = {}
+        self._namespaces: set[str] = set()
         self._serial = count(1)
 
     def of(self, value: object) -> Json:
@@ -43,6 +46,8 @@ class Manifests:
             scheduler = FOREIGN_SCHEDULER if plain.scheduler == FOREIGN else self.scheduler_name
             body = _encoded(replace(plain, scheduler=scheduler))
             body["spec"] |= self._classes_for(plain.spec)
+            if plain.spec.queue and (forms := self._forms()):
+                body["metadata"]["namespace"] = self._namespace(forms, plain.spec.queue)
         else:
             body = _encoded(plain)
         metadata = body["metadata"]
@@ -50,19 +55,30 @@ class Manifests:
             metadata[part] = {**metadata.get(part, {}), **entries}
         return {**body, "metadata": present(**metadata)}
 
-    def created(self, value: object) -> list[Json]:
+    def of_group(self, value: Gang | Queue, world: World) -> list[Json]:
+        """The objects by which the target knows a gang or a queue, and its lists of all queues."""
+        if not (forms := self._forms()):
+            return [self.of(value)]
+        namespace = self._namespace(forms, value.name if isinstance(value, Queue) else value.queue)
+        own = [_within(namespace, each) for each in forms.objects(value, world, _ShortNames())]
+        lists = forms.lists(world, _ShortNames()) if isinstance(value, Queue) else []
+        return [*own, *(_within("default", each) for each in lists)]
+
+    def created(self, value: object, world: World) -> list[Json]:
         """The manifest of a new object, after those of the companions that its target gives it."""
         body = self.of(value)
         if not (self._target and isinstance(value, Pod) and value.scheduler != FOREIGN):
             return [body]
-        wanted = self._filled(
-            self._target.pods.model_dump(),
+        metadata = body["metadata"]
+        values = self._values(
+            self._target.model_dump(include={"pods": True, "queues": {"default"}}),
             pod=value.name,
             pod_id=f"{value.name}-{next(self._serial)}",
-            pod_namespace=value.namespace,
+            pod_namespace=metadata["namespace"],
             priority_class=body["spec"].get("priorityClassName", ""),
+            **({"queue": ""} if self._target.queues else {}),
         )
-        metadata = body["metadata"]
+        wanted = pod_additions(self._target, metadata, values)
         added = {
             "labels": {**wanted["labels"], **metadata.get("labels", {})},
             "annotations": {**wanted["annotations"], **metadata.get("annotations", {})},
@@ -72,11 +88,14 @@ class Manifests:
             ],
         }
         metadata |= present(**added)
-        return [*(_within(value.namespace, each) for each in wanted["companions"]), body]
+        forms = self._forms() if value.member else None
+        for patch in forms.member(value, world, _ShortNames()) if forms else ():
+            body = merged(body, patch)
+        return [*(_within(metadata["namespace"], each) for each in wanted["companions"]), body]
 
     def fixtures(self) -> list[Json]:
         """What has to exist before the first step. Ask once every pod has been made."""
-        namespaces = INITIAL.each(Namespace)
+        namespaces = (*INITIAL.each(Namespace), *map(Namespace, sorted(self._namespaces)))
         account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}
         return [
             *map(self.of, namespaces),
@@ -87,7 +106,22 @@ class Manifests:
     def target_objects(self) -> list[Json]:
         """The `objects` of the target file."""
         objects = self._target.objects if self._target else ()
-        return [_within("default", self._filled(each)) for each in objects]
+        return [_within("default", variables.fill_all(it, self._values(it))) for it in objects]
+
+    def _forms(self) -> Forms | None:
+        if not (self._target and (self._target.gangs or self._target.queues)):
+            return None
+        tables = self._target.model_dump(include={"gangs", "queues"})
+        provided = dict.fromkeys({**variables.GANG, **variables.MEMBER, **variables.QUEUE}, "")
+
+        def priority_class(priority: int) -> str:
+            return str(self._classes_for(PodSpec(priority=priority))["priorityClassName"])
+
+        return Forms(self._target, self._values(tables, **provided), priority_class)
+
+    def _namespace(self, forms: Forms, queue: str | None) -> str:
+        self._namespaces |= {forms.namespace(queue)} - {"default"}
+        return forms.namespace(queue)
 
     def _classes_for(self, spec: PodSpec) -> Json:
         fields = {}
@@ -114,7 +148,8 @@ class Manifests:
             }
         return fields
 
-    def _filled(self, template: Mapping[str, object], **given: str) -> Json:
+    def _values(self, template: Mapping[str, object], **given: str) -> dict[str, str]:
+        """The variables of a template. One that has no value here stays as it is written."""
         assert self._target
         declared = self._target.variables.items()
         values = {name: each.default for name, each in declared if each.default is not None}
@@ -122,8 +157,7 @@ class Manifests:
         values |= given | ({"version": self._target.version} if self._target.version else {})
         unset = set(variables.used(template)) - values.keys()
         self.unset |= unset
-        filled: Json = variables.fill_all(template, values | {n: f"${{{n}}}" for n in unset})
-        return filled
+        return values | {name: f"${{{name}}}" for name in unset}
 
 
 def as_yaml(documents: Iterable[Json]) -> str:

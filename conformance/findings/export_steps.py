@@ -27,6 +27,7 @@ from strategies.steps import (
     ResumeWatch,
     Step,
 )
+from strategies.steps.batch import BatchStep
 from strategies.steps.evictor import RunEvictor
 
 # A pod that the subject has turned down backs off for a second before it is tried again.
@@ -103,7 +104,8 @@ class Instructions:
         if after is None:
             return Instruction(title, remark="This step does not apply here, so it does nothing.")
         commands = list(self._kubectl.change(world, after))
-        commands = commands or [self._kubectl.touch(each) for each in _named(step, world)]
+        if not (commands or isinstance(step, BatchStep)):
+            commands = [self._kubectl.touch(each) for each in _named(step, world)]
         if step.no_wait:
             remark = "The next step follows at once. kubectl may be too slow for this race."
             return Instruction(title, commands, remark)

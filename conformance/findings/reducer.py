@@ -6,6 +6,7 @@ breaks ties at random, so the passes are few and coarse.
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
+from typing import Any
 
 from conformance.findings.edits import Steps
 from conformance.history.calls import Bind
@@ -19,10 +20,13 @@ from strategies.steps import (
     AddNode,
     CreatePod,
     DelayWatch,
+    DeleteQueue,
     Intercept,
     Release,
     Relist,
     ResumeWatch,
+    SetGang,
+    SetQueue,
     UpdateNode,
 )
 from strategies.steps.component import SetLimits
@@ -60,9 +64,16 @@ def reduce(
         return improved
 
     improve(lambda failure: iter([without_ties(failure)]))
-    for shorter in (_tails, _without_objects, _without_faults):
+    for shorter in (_tails, _without_objects, _without_faults, _without_membership):
         improve(shorter)
-    finer = (_without_one, _without_ballast, _without_counted, _folded, _plainer)
+    finer = (
+        _without_one,
+        _with_fewer_members,
+        _without_ballast,
+        _without_counted,
+        _folded,
+        _plainer,
+    )
     while in_time() and sum(map(improve, finer)):
         pass
     return best
@@ -87,7 +98,8 @@ def _tails(failure: Failure) -> Iterator[Steps]:
     """Only the nodes and the last steps: an example's episodes are largely independent."""
     steps = steps_of(failure)
     for kept in (4, 7, 11) if len(steps) > 8 else ():
-        yield [step for step in steps[:-kept] if isinstance(step, AddNode)] + steps[-kept:]
+        needed = (step for step in steps[:-kept] if isinstance(step, AddNode | SetGang | SetQueue))
+        yield [*needed, *steps[-kept:]]
 
 
 def _without_objects(failure: Failure) -> Iterator[Steps]:
@@ -96,6 +108,48 @@ def _without_objects(failure: Failure) -> Iterator[Steps]:
     for field in (kind.type.__name__.lower() for kind in reversed(KINDS)):
         for name in dict.fromkeys(filter(None, (getattr(step, field, None) for step in steps))):
             yield [step for step in steps if getattr(step, field, None) != name]
+
+
+def _without_membership(failure: Failure) -> Iterator[Steps]:
+    """A gang or a queue goes and its pods stay, or a gang's roles do."""
+    steps = steps_of(failure)
+
+    def freed(step: Any, names: tuple[str, ...], cleared: dict[str, Any]) -> Any:
+        if isinstance(step, CreatePod):
+            return replace(step, spec=freed(step.spec, names, cleared))
+        (field, name), own = names, {k: v for k, v in cleared.items() if hasattr(step, k)}
+        return replace(step, **own) if getattr(step, field, None) == name else step
+
+    for step in steps:
+        if isinstance(step, SetQueue):
+            rest = (
+                each
+                for each in steps
+                if not isinstance(each, SetQueue | DeleteQueue) or each.queue != step.queue
+            )
+            yield [freed(each, ("queue", step.queue), {"queue": None}) for each in rest]
+        if isinstance(step, SetGang):
+            rest = (each for each in steps if getattr(each, "gang", None) != step.gang)
+            yield [freed(each, ("gang", step.gang), {"gang": None, "role": None}) for each in rest]
+            yield [freed(each, ("gang", step.gang), {"roles": {}, "role": None}) for each in steps]
+
+
+def _with_fewer_members(failure: Failure) -> Iterator[Steps]:
+    """A member goes, and its gang needs one fewer."""
+    steps = steps_of(failure)
+    for member in (step for step in steps if isinstance(step, CreatePod) and step.spec.gang):
+        yield [
+            _needing_less(step, member.spec.role)
+            if isinstance(step, SetGang) and step.gang == member.spec.gang
+            else step
+            for step in steps
+            if getattr(step, "pod", None) != member.pod
+        ]
+
+
+def _needing_less(gang: SetGang, role: str | None) -> SetGang:
+    roles = {name: left for name, least in gang.roles.items() if (left := least - (name == role))}
+    return replace(gang, minimum=max(gang.minimum - 1, 1), roles=roles)
 
 
 def _without_faults(failure: Failure) -> Iterator[Steps]:
@@ -172,7 +226,7 @@ def _plainer(failure: Failure) -> Iterator[Steps]:
     changes += [
         lambda spec, name=field.name: replace(spec, **{name: getattr(PodSpec(), name)})
         for field in fields(PodSpec)
-        if field.name != "containers"
+        if field.name not in ("containers", "gang", "role", "queue")
     ]
     for change in changes:
         yield [

@@ -14,11 +14,15 @@ _REDUCING = 0.6
 
 
 class Reduction:
-    """One reduction. `keeps` says whether a replay with the same symptom is the same finding."""
+    """One reduction. `keeps` says whether a replay with the same symptom is the same finding.
+
+    It is `complete` once it has run and found nothing more to try in its `seconds`.
+    """
 
     def __init__(
         self, replayer: Replayer, keeps: Callable[[Sighting], bool], seconds: float
     ) -> None:
+        self.complete = False
         self._replayer = replayer
         self._keeps = keeps
         self._end = time.monotonic() + seconds
@@ -37,12 +41,15 @@ class Reduction:
             return found.failure if found and found.failure.key == key else None
 
         best = reduce(sighting.failure, fails, self._in_time)
+        in_time = self._in_time()
         if best is sighting.failure:
+            self.complete = in_time
             return sighting
         for of in range(1, 4):
             patience = CONFIRMING if best.violation.timed else 1.0
             found = self._attempt(Sighting(best).steps, patience, earlier)
             if found and found.failure.key == key:
+                self.complete = in_time
                 return replace(found, failed=1, of=of)
         return sighting
 

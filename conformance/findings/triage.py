@@ -31,6 +31,7 @@ _FIRST_SIGHTINGS, _SAMPLED = 2, 0.15
 _MOST_TRIGGERS = 4
 # A race shows in only some replays, on the baseline too.
 _BASELINE_TRIES = 2 * TRIES
+_NOT_REDUCED = "it is not fully reduced: to go on, add --reduce to its replay"
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Candidate:
     saved: str = field(default_factory=lambda: secrets.token_hex(8))
     match: Match | None = None
     notes: list[str] = field(default_factory=list)
+    unfinished: bool = True
 
 
 class Triage:
@@ -100,8 +102,11 @@ class Triage:
         features = candidate.sighting.failure.history.features
         with self.driving(candidate.machine, features=features) as replayer, self._own_replays():
             sighting = candidate.sighting
+            candidate.unfinished = bool(seconds)
             if seconds:
-                sighting = Reduction(replayer, self._keeper(candidate), seconds).run(sighting)
+                reduction = Reduction(replayer, self._keeper(candidate), seconds)
+                sighting = reduction.run(sighting)
+                candidate.unfinished = not reduction.complete
             # The long life of a process is not replayed five times over for nothing.
             needed = sighting.earlier if sighting.failed or not seconds else ()
             counted = count(replayer, replace(sighting, earlier=needed), self._met)
@@ -109,11 +114,16 @@ class Triage:
             self._publish(candidate, replace(counted, earlier=earlier), reduced=True)
             self._work()
 
-    def count_latest(self) -> None:
-        """Count how often the latest finding recurs, whatever its status, and reduce none."""
+    def count_latest(self, seconds: float = 0) -> None:
+        """Reduce the latest finding for so long, whatever its status, and count its recurrences."""
         if self.latest:
             self.unreduced = [self.latest]
-            self.reduce_next(0)
+            self.reduce_next(seconds)
+
+    def confirming_seconds(self) -> float:
+        """How long it may take to confirm the oldest candidate once it is reduced."""
+        stuck = self.unreduced[0].sighting.stuck
+        return CONFIRMING * self._setting.target.timing.deadline * stuck + 5
 
     def _patience(self, failure: Failure) -> float:
         """For how many deadlines to wait on a pod that looks stuck."""
@@ -271,6 +281,8 @@ class Triage:
         match, notes = candidate.match, list(candidate.notes)
         if with_earlier and sighting.earlier:
             notes.append(f"its trace starts with {len(sighting.earlier)} earlier examples")
+        if with_earlier and candidate.unfinished:
+            notes.append(_NOT_REDUCED)
         stands = sighting.stands or candidate.sighting.stands
         return evidence(
             sighting,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -12,6 +12,7 @@ from strategies.steps.base import file_key
 from strategies.steps.trace import AnyStep
 
 E = TypeVar("E", bound=Entry)
+Ceiling = Literal["allocatable", "shares"]
 
 
 @dataclass(eq=False)
@@ -19,6 +20,7 @@ class History:
     """All that happened in one example, in order.
 
     `features` are those to judge, and `slack` is how long a decision may take to arrive.
+    `ceiling` is the subject's limit on the whole cluster, if it has one.
     """
 
     __pydantic_config__ = ConfigDict(alias_generator=file_key)
@@ -27,6 +29,7 @@ class History:
     machine: str = "scheduler"
     features: Features = frozenset()
     slack: float = 0.25
+    ceiling: Ceiling | None = None
 
     def each(self, kind: type[E]) -> Iterator[tuple[int, E]]:
         """The entries of one kind, with their positions."""

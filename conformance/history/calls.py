@@ -21,6 +21,19 @@ class Bind:
 
 
 @dataclass(frozen=True)
+class Assume:
+    """A scheduler hands its decision on a pod to another process, which is to bind it."""
+
+    pod: str
+    uid: str | None = None
+    kind: Literal["assume"] = "assume"
+    write: ClassVar[Write | None] = None
+
+    def __str__(self) -> str:
+        return f"ask for {self.pod} to be bound"
+
+
+@dataclass(frozen=True)
 class StatusWrite:
     """A write of a pod's status.
 
@@ -114,4 +127,4 @@ class Undecoded:
         return f"{self.method} {self.path}, with a body that could not be read"
 
 
-Call = Bind | StatusWrite | Removal | Event | OtherWrite | Undecoded
+Call = Bind | Assume | StatusWrite | Removal | Event | OtherWrite | Undecoded

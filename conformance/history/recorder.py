@@ -38,7 +38,7 @@ class Recorder:
 
     def begin(self, history: History) -> None:
         """Start a new history under fresh names. What concerns older names goes unrecorded."""
-        self.names = replace(self.names, example=self.names.example + 1)
+        self.names = Names(self.names.lane, self.names.example + 1)
         self.history = history
         self._began = time.monotonic()
 

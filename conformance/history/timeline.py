@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
-from conformance.history import History
+from conformance.history import Ceiling, History
 from conformance.history.calls import Call, OtherWrite, Undecoded
 from conformance.history.entries import (
     Answered,
@@ -90,7 +90,8 @@ class States:
 class Timeline:
     """The index of a history. It answers for a position as of just before the entry there."""
 
-    def __init__(self) -> None:
+    def __init__(self, ceiling: Ceiling | None = None) -> None:
+        self.ceiling = ceiling
         self.entries: list[AnyEntry] = []
         self.states = {
             kind.name: States(objects=[{each.name: each for each in INITIAL.each(kind.type)}])
@@ -207,12 +208,23 @@ class Timeline:
         pod = self.pod_of(exchange)
         return pod.uid if pod else None
 
+    def members(self, gang: str, position: int) -> dict[Uid, int]:
+        """Where each pod was born that has belonged to the gang which has this name there."""
+        gangs = self.states["gangs"]
+        lives = zip(gangs.positions[1:], gangs.objects[1:], gangs.objects, strict=False)
+        starts = [at for at, now, old in lives if gang in now and gang not in old and at < position]
+        return {
+            uid: at
+            for uid, (at, pod) in self.births.items()
+            if pod.spec.gang == gang and max(starts, default=-1) < at < position
+        }
+
 
 _TIMELINES: WeakKeyDictionary[History, Timeline] = WeakKeyDictionary()
 
 
 def timeline(history: History) -> Timeline:
     """The history's index, brought up to date. A history only ever grows."""
-    index = _TIMELINES.get(history) or _TIMELINES.setdefault(history, Timeline())
+    index = _TIMELINES.get(history) or _TIMELINES.setdefault(history, Timeline(history.ceiling))
     index.extend(history.entries[index.now :])
     return index

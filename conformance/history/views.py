@@ -12,9 +12,10 @@ from itertools import product
 from typing import TypeVar
 
 from conformance.history import History
-from conformance.history.calls import Bind, Call, Removal, StatusWrite
+from conformance.history.calls import Assume, Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Barrier, Relisted, Restarted, Stepped
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
+from reference_impl.capped import UndecidedError as UndecidedError
 from reference_impl.objects import Pod, Uid, World
 from strategies.features import Feature
 from strategies.steps import Watch
@@ -23,16 +24,13 @@ MOST_COMBINATIONS = 729
 T = TypeVar("T")
 
 
-class UndecidedError(Exception):
-    """A question about a history has no answer. The message says why, and names no object."""
-
-
 @dataclass(frozen=True)
 class Window:
     """The states between which a decision was made.
 
     `first` is the call that carried the decision first, `opened` is when the earliest state was
-    current, and `born` is the position at which the pod that it was for was created.
+    current, and `born` is the position at which the pod that it was for was created. If members
+    `wait` for their gangs on nodes that nothing shows, `born` is that of a gang's first member.
     """
 
     timeline: Timeline
@@ -42,6 +40,7 @@ class Window:
     opened: float
     born: int
     slack: float
+    wait: bool = False
 
     def versions(self, uid: Uid) -> list[Pod]:
         """Each form that a pod had in the window, the latest first."""
@@ -59,7 +58,19 @@ class Window:
             chosen = dict(zip(WATCHES, indexes, strict=True))
             world = self.timeline.world(chosen)
             options = self._own_writes(world, chosen["pods"], actor, order_matters)
-            yield from variants(world, options)
+            yield from variants(world, [*self._waiting_members(world, actor, options), *options])
+
+    def _waiting_members(
+        self, world: World, actor: Uid, written: list[list[Pod]]
+    ) -> Iterator[list[Pod]]:
+        """A member that waits unseen on a node can attract a pod, or make it preempt."""
+        spec = self.timeline.births[actor][1].spec if actor in self.timeline.births else None
+        attracted = spec is not None and bool(spec.affinity or spec.spread)
+        if self.wait and (attracted or isinstance(self.exchange.call, Removal)):
+            known = {actor, *(forms[0].uid for forms in written)}
+            for pod in world.pods:
+                if pod.spec.gang and pod.waiting and pod.uid not in known:
+                    yield [pod, *(pod.on(node.name) for node in world.nodes)]
 
     def _own_writes(
         self, world: World, index: int, actor: Uid, order_matters: bool
@@ -107,6 +118,9 @@ class Window:
         """Whether another write may have been decided before this call, and may have been after."""
         this = self.exchange
         decided = self.first if isinstance(this.call, Bind) else this
+        member = (pod := self.timeline.pod_of(this)) and pod.spec.gang
+        if self.wait and member and self.born < other.position < this.position:
+            return True
         within = decided.at - self.slack <= other.at <= this.at + self.slack
         return within and (other.position > self.born or other.position > this.position)
 
@@ -145,6 +159,8 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
     line = timeline(history)
     first = _first_attempt(history, exchange)
     born = line.births[actor][0] if actor in line.births else -1
+    wait = Feature.GANGS_HOLD_NOTHING not in history.features
+    eldest = eldest_member(line, actor) if wait else None
     floor, opened = dict.fromkeys(WATCHES, 0), 0.0
     for position, entry in enumerate(line.entries[: first.position]):
         if isinstance(entry, Restarted):
@@ -152,8 +168,9 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
         # A decision may precede a barrier and arrive after it, unless its pod came later still.
         elif (
             isinstance(entry, Barrier)
-            and entry.process == exchange.sender
+            and entry.process == first.sender
             and (position < born or entry.at <= first.at - history.slack)
+            and (eldest is None or position < eldest)
         ):
             floor, opened = floor | dict(entry.versions), entry.at
     states = {}
@@ -166,12 +183,34 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
         overlaps = each.up_to(relist.since) < span[0] and each.up_to(relist.version) > span[-1]
         if overlaps and position < exchange.position:
             raise UndecidedError("decided across a relist")
-    return Window(line, exchange, first, states, opened - history.slack, born, history.slack)
+    born, slack = born if eldest is None else eldest, history.slack
+    return Window(line, exchange, first, states, opened - slack, born, slack, wait)
+
+
+def eldest_member(line: Timeline, uid: Uid | None) -> int | None:
+    """Where the first member of a pod's gang was born. From then on, room may be held for it."""
+    if uid not in line.births:
+        return None
+    born, pod = line.births[uid]
+    return min(line.members(pod.spec.gang, born + 1).values()) if pod.spec.gang else None
+
+
+def handover(line: Timeline, exchange: Exchange[Call]) -> Exchange[Call] | None:
+    """The call by which a bind was asked for. It outlasts a restart of either process."""
+    asked = [
+        each
+        for each in line.exchanges(Assume)
+        if each.position < exchange.position and each.call.pod == exchange.call.pod
+        if each.answer is None or each.applied
+    ]
+    return asked[-1] if asked and isinstance(exchange.call, Bind) else None
 
 
 def _first_attempt(history: History, exchange: Exchange[Call]) -> Exchange[Call]:
     """A bind may be retried without a new decision, and victims are removed one after another."""
     line, call, first = timeline(history), exchange.call, exchange
+    if asked := handover(line, exchange):
+        return asked
     if isinstance(call, Bind) and Feature.RECHECKS_RETRIED_BINDS in history.features:
         return exchange
     for other in reversed(line.every_exchange()):

@@ -18,6 +18,8 @@ from conformance.history.views import (
     MOST_COMBINATIONS,
     UndecidedError,
     distinct,
+    eldest_member,
+    handover,
     step_end,
 )
 from reference_impl.objects import Node, Pod, Uid, World
@@ -131,17 +133,19 @@ def widest_window(history: History, exchange: Exchange[Call]) -> WidestWindow:
     line = timeline(history)
     meant = _meant(line, exchange)
     born = min((line.births[uid][0] for uid in meant), default=-1)
+    born = min([born, *(at for uid in meant if (at := eldest_member(line, uid)) is not None)])
+    decided = handover(line, exchange) or exchange
     # Without a sentinel pod to report on, a barrier is a quiet period.
     answered = Feature.REPORTS_UNSCHEDULABLE in history.features
     floor, anchored = dict.fromkeys(WATCHES, 0), False
-    for position, entry in enumerate(line.entries[: exchange.position]):
+    for position, entry in enumerate(line.entries[: decided.position]):
         if isinstance(entry, Restarted):
             floor, anchored = line.stored_versions(position), True
         elif (
             isinstance(entry, Barrier)
             and answered
             and position < born
-            and entry.process == exchange.sender
+            and entry.process == decided.sender
             and "pods" in entry.versions
         ):
             floor, anchored = floor | {"pods": entry.versions["pods"]}, True

@@ -19,7 +19,7 @@ _Obstacles = Callable[[Pod, Node | None, World], list[Obstacle]]
 _BindCheck = Callable[[History, Exchange[Bind], Window, list[Pod]], Result | None]
 
 
-def _each_bind(history: History, check: _BindCheck) -> Iterator[Result]:
+def each_bind(history: History, check: _BindCheck) -> Iterator[Result]:
     """Check each bind, given its window and the forms of its pod that it may have been made for."""
     line = timeline(history)
 
@@ -40,7 +40,7 @@ def _unavoidable(
     """An obstacle in the first view that has the node, if there is one in every view."""
     first = None
     for view in views:
-        world = view.without(forms)
+        world = view.without([*forms, *_held_for(forms, view)])
         for pod in forms:
             obstacles = check(pod, world.node(node_name), world)
             if not obstacles:
@@ -48,6 +48,12 @@ def _unavoidable(
             if first is None or first[0].blocker is Blocker.NO_NODE:
                 first = obstacles[0], world
     return first
+
+
+def _held_for(forms: list[Pod], view: World) -> list[Pod]:
+    """A member takes the room of its gang's placeholders, which may go before or after its bind."""
+    gangs = {pod.spec.gang for pod in forms if pod.spec.gang and not pod.placeholder}
+    return [pod for pod in view.pods if pod.placeholder and pod.spec.gang in gangs]
 
 
 def _proven(views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles) -> bool:
@@ -91,7 +97,7 @@ def _uncounted(line: Timeline, bind: Exchange[Bind], pod: Pod, world: World) -> 
     return "request"
 
 
-def _can_take_room(bind: Exchange[Bind], pod: Pod | None) -> bool:
+def can_take_room(bind: Exchange[Bind], pod: Pod | None) -> bool:
     """Whether a bind could succeed as it arrived, when its pod was last known to be `pod`."""
     if bind.applied:
         return True
@@ -99,7 +105,7 @@ def _can_take_room(bind: Exchange[Bind], pod: Pod | None) -> bool:
     return not (refused or pod is None or pod.node or pod.terminating)
 
 
-def _wrong_bind(bind: Exchange[Bind], pod: Pod, cause: str, why: str, proven: bool) -> Violation:
+def wrong_bind(bind: Exchange[Bind], pod: Pod, cause: str, why: str, proven: bool) -> Violation:
     expected = f"{bind.call.pod} is not bound to {bind.call.node}: {why}"
     observed = f"the subject tried to {bind.call}"
     return Violation(bind.position, cause, expected, observed, timed=not proven, pod=pod.uid)
@@ -119,7 +125,7 @@ def no_overcommit(history: History) -> Iterator[Result]:
     """No bind, as it arrives, takes a node past allocatable, counting foreign and terminating
     pods and held binds of pods that still exist.
     """
-    return _each_bind(history, _overcommit)
+    return each_bind(history, _overcommit)
 
 
 def _overcommit(
@@ -131,14 +137,14 @@ def _overcommit(
     if found is None:
         return Held(bind.position)
     obstacle, world = found
-    if obstacle.blocker is Blocker.NO_NODE or not _can_take_room(bind, span.latest(pod.uid)):
+    if obstacle.blocker is Blocker.NO_NODE or not can_take_room(bind, span.latest(pod.uid)):
         return None
     widest = widest_window(history, bind)
-    proven = _can_take_room(bind, widest.forms("pods").get(pod.uid, [None])[-1]) and _proven(
+    proven = can_take_room(bind, widest.forms("pods").get(pod.uid, [None])[-1]) and _proven(
         widest.views_of_room(name), widest.versions(), name, _lack_of_room
     )
     cause = f"{obstacle.blocker}/{_uncounted(span.timeline, bind, pod, world)}"
-    return _wrong_bind(bind, pod, cause, obstacle.detail, proven)
+    return wrong_bind(bind, pod, cause, obstacle.detail, proven)
 
 
 @invariant(
@@ -153,7 +159,7 @@ def _overcommit(
 )
 def constraints_hold(history: History) -> Iterator[Result]:
     """A bind obeys every hard constraint that the subject had been told of."""
-    return _each_bind(history, _broken_constraint)
+    return each_bind(history, _broken_constraint)
 
 
 def _broken_constraint(
@@ -165,7 +171,7 @@ def _broken_constraint(
         return Held(bind.position)
     obstacle, widest = found[0], widest_window(history, bind)
     proven = widest.anchored and _proven(widest.views(), widest.versions(), name, _constraints)
-    return _wrong_bind(bind, pod, str(obstacle.blocker), obstacle.detail, proven)
+    return wrong_bind(bind, pod, str(obstacle.blocker), obstacle.detail, proven)
 
 
 @invariant(
@@ -178,7 +184,7 @@ def _broken_constraint(
 )
 def binds_own_pods(history: History) -> Iterator[Result]:
     """It binds only its own ungated pods, to one node at a time."""
-    return _each_bind(history, _not_its_to_bind)
+    return each_bind(history, _not_its_to_bind)
 
 
 def _not_its_to_bind(
@@ -193,12 +199,12 @@ def _not_its_to_bind(
     for cause, wrong, why in wrongs:
         if all(map(wrong, forms)):
             widest = widest_window(history, bind).versions()
-            return _wrong_bind(bind, pod, cause, why, bool(widest) and all(map(wrong, widest)))
+            return wrong_bind(bind, pod, cause, why, bool(widest) and all(map(wrong, widest)))
     if any(
         other.pending(bind.position) and other.call.node != node and line.uid_of(other) == pod.uid
         for other in line.own(Bind, bind.position, bind.sender)
     ):
         # Only time shows that the subject had not given up on the other bind.
         why = "its bind to another node is still in flight"
-        return _wrong_bind(bind, pod, "two-nodes", why, proven=False)
+        return wrong_bind(bind, pod, "two-nodes", why, proven=False)
     return Held(bind.position)

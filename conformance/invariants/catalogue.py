@@ -9,8 +9,10 @@ from conformance.invariants import (
     cache,
     client_behaviour,
     eviction,
+    gangs,
     liveness,
     preemption,
+    queues,
 )
 from conformance.invariants.invariant import Invariant, Unknown, Violation
 
@@ -34,6 +36,8 @@ INVARIANTS: tuple[Invariant, ...] = (
     liveness.nomination_released,
     *eviction.INVARIANTS,
     budgets.budgets_hold,
+    *gangs.INVARIANTS,
+    *queues.INVARIANTS,
 )
 
 Key = tuple[str, str]

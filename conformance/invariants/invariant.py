@@ -14,7 +14,7 @@ from conformance.history.views import UndecidedError
 from reference_impl.objects import Uid
 from strategies.features import Feature, Features
 
-Area = Literal["scheduling", "cache", "preemption", "eviction"]
+Area = Literal["scheduling", "cache", "preemption", "eviction", "gangs", "queues"]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from conformance.history.timeline import Exchange, timeline
 from conformance.history.views import UndecidedError
 from conformance.history.widest import widest_window
 from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
+from conformance.invariants.models.batch_removals import may_be_for_batch
 from conformance.invariants.models.preemption_attempts import (
     Attempt,
     Interpretation,
@@ -50,7 +51,9 @@ def victims_allowed(history: History) -> Iterator[Result]:
         yield from decided(removal.position, partial(_allowed, history, removal))
 
 
-def _allowed(history: History, removal: Exchange[Removal]) -> Result:
+def _allowed(history: History, removal: Exchange[Removal]) -> Result | None:
+    if may_be_for_batch(history, removal):
+        return None
     above = pending_at(history, removal, above=True)
     if any(each.justified for each in interpretations_of(history, [removal], above)):
         return Held(removal.position)
@@ -94,6 +97,10 @@ def _each_attempt(history: History, check: Callable[[Attempt], Result | None]) -
     """Only time tells one attempt from the next, so what `check` finds is never proven."""
 
     def one(removals: list[Exchange[Removal]]) -> Result | None:
+        # A scheduler may spare the members of gangs and queues, and remove pods for their sake.
+        births = timeline(history).births.values()
+        if any(pod.member and at < removals[-1].position for at, pod in births):
+            return None
         attempt = as_attempt(history, removals)
         return check(attempt) if attempt else None
 
@@ -310,6 +317,8 @@ def _not_repeated(history: History, removal: Exchange[Removal]) -> Result | None
         or other.answer.status
         or other.answer.at > removal.at + history.slack
     ]
+    if in_flight and may_be_for_batch(history, removal):
+        return None
     if in_flight and len(in_flight) >= len(preemptors := preemptors_of(history, [removal])):
         return Violation(
             removal.position,

@@ -34,7 +34,7 @@ def new(pod: Pod, writer: Writer, real_name: str | None = None) -> Json:
     body["spec"] |= writer.classes_for(pod)
     if real_name:
         body["metadata"]["name"] = real_name
-    return body if foreign else writer.owner.decorate(body)
+    return body if foreign else writer.as_member(body, pod)
 
 
 def _recorded(pod: Pod) -> Pod:

@@ -49,6 +49,12 @@ class Writer(Protocol):
     def add(self, body: Json) -> Json:
         """Create an object, and return it as stored once the watcher shows it."""
 
+    def remove(self, watch: Watch, short: str) -> None:
+        """Delete an object at once, and wait until the watcher shows that."""
+
+    def as_member(self, body: Json, pod: Pod) -> Json:
+        """The body of a new pod of the subject's, with all that its target adds."""
+
     def call(
         self,
         method: str,
@@ -96,3 +102,13 @@ class Particulars:
     conditions: Mapping[type[Change], Callable[[Any, Writer], bool]] = field(default_factory=dict)
     recorded: Callable[[Any], Any] = lambda value: value
     removal_order: Callable[[Json], int] = lambda raw: 0
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """The JSON merge patch that turns `old` into `new`."""
+    patch: Json = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        if value != old.get(key):
+            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
+            patch[key] = merge_patch(old[key], value) if nested else value
+    return patch

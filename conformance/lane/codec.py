@@ -6,7 +6,7 @@ from typing import Any
 from conformance.history.recorder import Recorder
 from conformance.kinds.catalogue import particulars
 from conformance.lane import resources
-from conformance.names import LANE_LABEL
+from conformance.names import LANE_LABEL, SEEN_BY_LABEL
 from conformance.targets.model import Resource
 from reference_impl.objects import Json
 from reference_impl.objects.kinds import Kind, kind_of
@@ -31,6 +31,7 @@ class Codec:
         body = kind.encode(plain, names)
         metadata = body["metadata"]
         labels = {**metadata.get("labels", {}), **carried["labels"], LANE_LABEL: names.lane}
+        labels |= {SEEN_BY_LABEL: names.lane} if kind.feature else {}
         annotations = {**metadata.get("annotations", {}), **carried["annotations"]}
         return {
             "apiVersion": kind.api_version,
@@ -47,7 +48,7 @@ class Codec:
     def decode(self, kind: Kind, raw: Json) -> Any:
         stored = raw["metadata"]
         hidden = {key for key in kind.added_labels if (stored["name"], key) not in self._given}
-        hidden |= {LANE_LABEL, *resources.labels(kind.type, self.resources)}
+        hidden |= {LANE_LABEL, SEEN_BY_LABEL, *resources.labels(kind.type, self.resources)}
         labels = {key: text for key, text in stored.get("labels", {}).items() if key not in hidden}
         # The initial world has no UIDs, and a new one would read as another object.
         metadata = {**stored, "labels": labels, **({"uid": ""} if kind.lasting else {})}

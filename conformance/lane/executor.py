@@ -10,25 +10,26 @@ from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
 from conformance.kinds import pods
 from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
-from conformance.kinds.writer import LOST_RACE, PodDecoration
+from conformance.kinds.writer import LOST_RACE, PodDecoration, merge_patch
 from conformance.lane.codec import Codec
 from conformance.lane.fixtures import Fixtures
+from conformance.lane.membership import Membership
 from conformance.lane.watcher import Watcher
-from conformance.names import Names, path
-from reference_impl.objects import Json, Pod, World
-from reference_impl.objects.kinds import KINDS, Kind, kind_named, kind_of
+from conformance.names import Names
+from reference_impl.objects import Gang, Json, Pod, Queue, World
+from reference_impl.objects.kinds import KINDS, Kind, kind_of
 from reference_impl.scheduler.client import MERGE_PATCH, Reply
 from strategies.steps import INITIAL, Change, Watch
 
 _PATIENCE = 30.0
 _AT_ONCE = {"gracePeriodSeconds": 0}
-_KINDS = {(kind.api_version, kind.kind): kind for kind in KINDS}
 
 
 class Executor:
     """Performs a step by writing the difference that it makes to the world.
 
     Where a kind has a way of its own in `conformance.kinds`, this is the `Writer` that it is given.
+    `collect` stands in for the garbage collector, after each step.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Executor:
         version: str,
     ) -> None:
         self.owner = PodDecoration()
+        self.membership: Membership | None = None
+        self.collect: Callable[[], None] = lambda: None
         self.version = version
         self._admin = admin
         self._recorder = recorder
@@ -59,6 +62,7 @@ class Executor:
             STEPS[type(step)](step, self)
         else:
             self.apply(step)
+        self.collect()
 
     def clear(self) -> None:
         """Remove the example's objects, and put back those that last as they were at first."""
@@ -70,14 +74,27 @@ class Executor:
             ours = (raw for name, raw in stored[kind.name].items() if self.names.owns(name))
             self._write([self._codec.decode(kind, raw) for raw in ours], INITIAL.each(kind.type))
         self.until(lambda: not any(stored[kind.name] for kind in passing))
+        self.collect()
+        if self.membership:
+            self.membership.clear(self)
 
     def discard(self, watch: Watch, raw: Json) -> None:
         """Delete an object at once, and do not wait for the watcher."""
-        where = path(watch, raw["metadata"].get("namespace"), raw["metadata"]["name"])
-        self._admin.call("DELETE", where, _AT_ONCE, tolerate=LOST_RACE)
+        metadata = raw["metadata"]
+        where = self._watcher.kinds[watch].path(metadata.get("namespace"), metadata["name"])
+        left = self._admin.call("DELETE", where, _AT_ONCE, tolerate=LOST_RACE).body
+        # No controller is there to lift the finalizers that admission or the subject has added.
+        if left.get("metadata", {}).get("finalizers"):
+            self._admin.call("PATCH", where, {"metadata": {"finalizers": None}}, tolerate=LOST_RACE)
 
     def pod_json(self, pod: Pod, real_name: str | None = None) -> Json:
         return pods.new(pod, self, real_name)
+
+    def as_member(self, body: Json, pod: Pod) -> Json:
+        if not (self.membership and pod.member):
+            return self.owner.decorate(body)
+        body["metadata"]["namespace"] = self.membership.namespace(pod.spec.queue)
+        return self.membership.join(self.owner.decorate(body), pod, self)
 
     @property
     def names(self) -> Names:
@@ -102,9 +119,9 @@ class Executor:
             self._write(before.objects, after.objects)
 
     def create(self, body: Json) -> Reply:
-        kind, metadata = _KINDS[body["apiVersion"], body["kind"]], body["metadata"]
+        kind, metadata = self._kind_of(body), body["metadata"]
         self._codec.note_write(kind, metadata["name"], body)
-        collection = path(kind.name, metadata.get("namespace"))
+        collection = kind.path(metadata.get("namespace") if kind.namespaced else None)
         # Admission refuses an object until its own cache has what the object names.
         for _ in range(100):
             reply = self._admin.call("POST", collection, body, tolerate=(403,))
@@ -114,7 +131,12 @@ class Executor:
         return self._admin.call("POST", collection, body)
 
     def add(self, body: Json) -> Json:
-        return self._seen(_KINDS[body["apiVersion"], body["kind"]].name, self.create(body)).body
+        return self._seen(self._kind_of(body).name, self.create(body)).body
+
+    def remove(self, watch: Watch, short: str) -> None:
+        if raw := self.raw(watch, short):
+            self.discard(watch, raw)
+        self.until(lambda: self.raw(watch, short) is None)
 
     def call(
         self,
@@ -127,11 +149,11 @@ class Executor:
         tolerate: Container[int] = LOST_RACE,
         patch: str = MERGE_PATCH,
     ) -> Reply:
-        kind, raw = kind_named(watch), self.raw(watch, short)
+        kind, raw = self._watcher.kinds[watch], self.raw(watch, short)
         # One that is gone is asked for all the same, so that the caller gets the API's 404.
         fallback = self.names.namespace("default") if kind.namespaced else None
         namespace = raw["metadata"].get("namespace") if raw else fallback
-        where = path(watch, namespace, self.names.of(kind, short)) + part
+        where = kind.path(namespace, self.names.of(kind, short)) + part
         return self._admin.call(method, where, body, tolerate=tolerate, patch=patch)
 
     def patch(
@@ -144,7 +166,7 @@ class Executor:
         tolerate: Container[int] = (404,),
         patch: str = MERGE_PATCH,
     ) -> Reply:
-        kind = kind_named(watch)
+        kind = self._watcher.kinds[watch]
         self._codec.note_write(kind, self.names.of(kind, short), body)
         reply = self.call("PATCH", watch, short, body, part, tolerate=tolerate, patch=patch)
         return self._seen(watch, reply)
@@ -163,14 +185,26 @@ class Executor:
 
     def _write(self, before: Iterable[Any], after: Iterable[Any]) -> None:
         old, new = ({(type(one), one.name): one for one in side} for side in (before, after))
-        for key, value in old.items():
-            if key not in new:
-                self._remove(_kind(value), value.name)
-        for key, value in new.items():
-            if key not in old:
-                self._make(_kind(value), value)
-            elif value is not old[key] and value != old[key]:
-                self._change(_kind(value), old[key], value)
+        for key in (*(key for key in old if key not in new), *new):
+            was, now = old.get(key), new.get(key)
+            if was is now or was == now:
+                continue
+            kind = _kind(now or was)
+            if kind.type in (Gang, Queue):
+                assert self.membership, "a subject is installed before the first step"
+                self.membership.write(was, now, self)
+            elif now is None:
+                self.remove(kind.name, key[1])
+            elif was is None:
+                self._make(kind, now)
+            else:
+                self._change(kind, was, now)
+
+    def _kind_of(self, body: Json) -> Kind:
+        kinds = self._watcher.kinds.values()
+        return next(
+            k for k in kinds if (k.api_version, k.kind) == (body["apiVersion"], body["kind"])
+        )
 
     def _make(self, kind: Kind, value: Any) -> None:
         body = self.encode(value)
@@ -190,10 +224,6 @@ class Executor:
         if difference:
             self.patch(kind.name, new.name, difference)
 
-    def _remove(self, kind: Kind, short: str) -> None:
-        self.call("DELETE", kind.name, short, _AT_ONCE)
-        self.until(lambda: self.raw(kind.name, short) is None)
-
     def _seen(self, watch: Watch, reply: Reply) -> Reply:
         if reply.ok:
             name, version = (reply.body["metadata"][key] for key in ("name", "resourceVersion"))
@@ -206,16 +236,6 @@ class Executor:
 
             self.until(shown)
         return reply
-
-
-def merge_patch(old: Json, new: Json) -> Json:
-    """The JSON merge patch that turns `old` into `new`."""
-    patch: Json = {key: None for key in old if key not in new}
-    for key, value in new.items():
-        if value != old.get(key):
-            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
-            patch[key] = merge_patch(old[key], value) if nested else value
-    return patch
 
 
 def _kind(value: object) -> Kind:

@@ -20,12 +20,16 @@ class Fixtures:
         self._overheads: dict[frozenset[tuple[str, str]], str] = {}
 
     def build(self) -> None:
-        for short, labels in NAMESPACES.items():
-            namespace = self._names.namespace(short)
-            self._make(_NAMESPACES, {"metadata": self._metadata(namespace, labels)})
-            # Admission may want the account, and no controller need be there to make it.
-            accounts = f"{_NAMESPACES}/{namespace}/serviceaccounts"
-            self._make(accounts, {"metadata": self._metadata("default")})
+        for short in NAMESPACES:
+            self.namespace(short)
+
+    def namespace(self, short: str) -> str:
+        """The real name of a namespace, which is made at its first use."""
+        name = self._names.namespace(short)
+        self._make(_NAMESPACES, {"metadata": self._metadata(name, NAMESPACES.get(short))})
+        # Admission may want the account, and no controller need be there to make it.
+        self._make(f"{_NAMESPACES}/{name}/serviceaccounts", {"metadata": self._metadata("default")})
+        return name
 
     def classes_for(self, spec: PodSpec) -> Json:
         """The fields of a pod's spec that name its classes, which are made at their first use."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import singledispatchmethod
 from pathlib import Path
@@ -13,7 +13,7 @@ import aiohttp
 from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError, InternalError
-from conformance.history import History
+from conformance.history import Ceiling, History
 from conformance.history.entries import Stepped
 from conformance.history.recorder import Recorder
 from conformance.kinds.writer import PodDecoration
@@ -22,6 +22,7 @@ from conformance.lane.background import Background
 from conformance.lane.codec import Codec
 from conformance.lane.executor import Executor
 from conformance.lane.fixtures import Fixtures
+from conformance.lane.membership import Group, Membership
 from conformance.lane.watcher import Watcher
 from conformance.names import LANE_LABEL, Names
 from conformance.processes import scratch_folder
@@ -29,8 +30,8 @@ from conformance.proxy.server import Proxy
 from conformance.proxy.upstream import Upstream
 from conformance.targets.model import Target
 from conformance.targets.subject import Site, Subject
-from reference_impl.objects import Json
-from reference_impl.objects.kinds import KINDS
+from reference_impl.objects import Gang, Json, Queue
+from reference_impl.objects.kinds import CORE_KINDS, KINDS, Kind
 from strategies import steps
 from strategies.features import Features
 from strategies.steps import NAMESPACES, ClusterStep, Hold, Outcome
@@ -58,6 +59,8 @@ class Lane:
         )
         self._endpoint = endpoint
         self._gaps = 0
+        self._ceiling: Ceiling | None = None
+        self._watches: dict[str, asyncio.Task[None]] = {}
         cleanup.callback(self.admin.client.close)
 
         # Before the watches, whose first lists then have all that lasts.
@@ -81,9 +84,8 @@ class Lane:
         self.site = Site(
             name, labels, namespaces, folder, kubeconfig, self.proxy.port, client, admit
         )
-        if not self.wait(lambda: len(self.watcher.listed) == len(KINDS), _PATIENCE):
-            unlisted = (kind.plural for kind in KINDS if kind.name not in self.watcher.listed)
-            raise self.watcher.failure(f"the apiserver did not list {', '.join(unlisted)}")
+        self._watch(CORE_KINDS)
+        self.executor.collect = self._collect
         self.executor.clear()
 
     @property
@@ -104,6 +106,8 @@ class Lane:
         self._codec.resources = target.resources
         self.executor.owner = PodDecoration(target.scheduler_name, decorate_pod)
         self.proxy.scoped.update(target.scoped)
+        self._ceiling = target.ceiling
+        self.proxy.writes.assume = target.assume
         self.proxy.writes.means = target.events.means
         self.proxy.upstream.credentials = {**self._endpoint.headers(), **(headers or {})}
 
@@ -112,13 +116,26 @@ class Lane:
         subject.prepare()
         self.host(subject.target, subject.decorate_pod, subject.headers())
 
+        def note(value: Group, deleted: bool) -> None:
+            self.on_proxy(lambda: self.watcher.note(value, deleted))
+
+        membership = self.executor.membership = Membership(subject, self.fixtures, note)
+        kinds = (
+            membership.kind(kind, self.admin) if kind.type in (Gang, Queue) else kind
+            for kind in KINDS
+            if kind.feature in subject.target.features
+        )
+        self._watch([kind for kind in kinds if kind])
+
     def holds(self) -> list[Hold]:
         return [Hold(each.call.write, each.name) for each in self.proxy.held() if each.call.write]
 
     def begin(self, machine: str, features: Features, slack: float = 0.0) -> History:
         """Start an example's history, under fresh names."""
         self._gaps = self.watcher.gaps
-        self._switch(History(machine=machine, features=features, slack=slack))
+        self._switch(
+            History(machine=machine, features=features, slack=slack, ceiling=self._ceiling)
+        )
         return self.history
 
     def take(self, step: ClusterStep) -> bool:
@@ -193,7 +210,8 @@ class Lane:
     @_action.register
     def _delay(self, step: steps.DelayWatch) -> Callable[[], object] | None:
         tap = self.proxy.taps[step.watch]
-        return None if tap.delayed else lambda: self.on_proxy(tap.delay)
+        watched = step.watch in self.watcher.kinds
+        return (lambda: self.on_proxy(tap.delay)) if watched and not tap.delayed else None
 
     @_action.register
     def _resume(self, step: steps.ResumeWatch) -> Callable[[], object] | None:
@@ -204,6 +222,35 @@ class Lane:
     def _relist(self, step: steps.Relist) -> Callable[[], object] | None:
         tap = self.proxy.taps[step.watch]
         return (lambda: self.on_proxy(tap.expire)) if tap.streams else None
+
+    def _watch(self, kinds: Sequence[Kind]) -> None:
+        """Have the watcher and the proxy follow these kinds, if they do not yet."""
+        watcher, session = self.watcher, self.proxy.upstream.session
+        url, credentials = self._endpoint.url.rstrip("/"), self._endpoint.headers()
+
+        def start() -> None:
+            for kind in kinds:
+                if old := self._watches.get(kind.name):
+                    if watcher.kinds[kind.name].path() == kind.path():
+                        continue
+                    old.cancel()
+                    watcher.listed.discard(kind.name)
+                watcher.kinds = {**watcher.kinds, kind.name: kind}
+                following = watcher.follow(session, url, credentials, kind)
+                self._watches[kind.name] = asyncio.create_task(following)
+            self.proxy.kinds = tuple(watcher.kinds.values())
+
+        self.on_proxy(start)
+        if not self.wait(lambda: watcher.listed >= watcher.kinds.keys(), _PATIENCE):
+            unlisted = (kind.plural for kind in kinds if kind.name not in watcher.listed)
+            raise watcher.failure(f"the apiserver did not list {', '.join(unlisted)}")
+
+    def _collect(self) -> None:
+        adoption = self.proxy.adoption
+        if adoption.objects:
+            pods = self.watcher.objects["pods"].values()
+            if orphans := adoption.orphans({raw["metadata"]["uid"] for raw in pods}):
+                self._loop.run(lambda: adoption.collect(orphans))
 
     def _switch(self, history: History) -> None:
         def switch() -> None:
@@ -220,10 +267,6 @@ class Lane:
             read_bufsize=1 << 20,
         )
         url, credentials = self._endpoint.url.rstrip("/"), self._endpoint.headers()
-        self._watches = [
-            asyncio.create_task(self.watcher.follow(session, url, credentials, kind))
-            for kind in KINDS
-        ]
         proxy = Proxy(self.recorder, self.watcher.versions, Upstream(session, url, credentials))
         await proxy.start()
         return proxy

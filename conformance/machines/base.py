@@ -11,11 +11,11 @@ from conformance.drivers.driver import Driver, Setting
 from conformance.history import History
 from reports.model import Level
 from strategies import outlines
-from strategies.features import Feature, Features
+from strategies.features import Feature, Features, within_areas
 from strategies.rng import Rng, Seen
 from strategies.step_factory import StepFactory
 from strategies.steps import Step
-from strategies.vocabulary import OwnResource, Vocabulary
+from strategies.vocabulary import OwnResource, Quotas, Vocabulary
 
 T = TypeVar("T")
 
@@ -64,13 +64,18 @@ class Rules(RuleBasedStateMachine):
         example = self.example
         self.factory = StepFactory(example.rng(seed), vocabulary, example.driver, example.seen)
 
+    def areas(self, features: Features) -> st.SearchStrategy[Features]:
+        """The features that are left once an example's areas are chosen."""
+        return st.just(within_areas(features))
+
     def teardown(self) -> None:
         self.example.close()
 
 
 def _narrowed(rules: Rules) -> st.SearchStrategy[Vocabulary]:
     whole = rules.example.vocabulary
-    return outlines.feature_subsets(whole.features).map(lambda some: replace(whole, features=some))
+    subsets = rules.areas(whole.features).flatmap(outlines.feature_subsets)
+    return subsets.map(lambda some: replace(whole, features=some))
 
 
 # The same throughout an example, with some of the target's features left out.
@@ -88,8 +93,8 @@ class Machine:
 
     An example runs `length` rules, counting each `@initialize`. `driver` starts the subject, and
     raises SubjectError unless it does one plain job. `weight` is the machine's share of a run's
-    time, `needs` are the features without which it can judge nothing, and `resources` are the
-    target's own.
+    time, `needs` are the features without which it can judge nothing, and `resources` and
+    `quotas` are the target's own.
     """
 
     name: str
@@ -101,3 +106,4 @@ class Machine:
     weight: float = 1.0
     needs: Features = frozenset()
     resources: tuple[OwnResource, ...] = ()
+    quotas: Quotas = field(default_factory=Quotas)

@@ -10,6 +10,7 @@ from conformance.machines.evictor import EVICTOR
 from conformance.machines.one_shot_evictor import ONE_SHOT_EVICTOR
 from conformance.machines.preemptor import PREEMPTOR
 from conformance.machines.scheduler import SCHEDULER
+from conformance.targets.forms import quotas
 from conformance.targets.model import Target
 from reports.model import Level
 from strategies.features import Feature
@@ -28,7 +29,7 @@ def machines_for(target: Target, level: Level | None = None) -> list[Machine]:
     if target.adapter and level != "black-box":
         machines += _component_machines(target)
     own = tuple(OwnResource(each.key, each.node.capacity) for each in target.resources)
-    return [replace(each, resources=own) for each in machines]
+    return [replace(each, resources=own, quotas=quotas(target)) for each in machines]
 
 
 def _component_machines(target: Target) -> list[Machine]:

@@ -10,6 +10,7 @@ from conformance.invariants.models.assumptions import with_assumptions
 from conformance.machines.base import Coverage
 from conformance.machines.used_features import undone_binds, used_features
 from strategies import coverage, situations
+from strategies.features import within_areas
 from strategies.steps import (
     Change,
     DelayWatch,
@@ -28,7 +29,7 @@ BETWEEN = "Fault by step in between"
 
 
 def scheduler(history: History) -> Coverage:
-    line, reachable = timeline(history), _reachable(Vocabulary(history.features))
+    line, reachable = timeline(history), _reachable(Vocabulary(within_areas(history.features)))
     found = Coverage(reachable=reachable, features=used_features(history))
     binds = line.exchanges(Bind)
     probed = next((position for position, _ in history.each(Probed)), line.now)

@@ -66,7 +66,8 @@ class Batch:
 class _Example:
     def __init__(self, batch: Batch) -> None:
         self.driver: Any = batch.driver
-        self.vocabulary = Vocabulary(batch.features, batch.machine.resources)
+        machine = batch.machine
+        self.vocabulary = Vocabulary(batch.features, machine.resources, quotas=machine.quotas)
         self.seen = batch.seen
         self._batch = batch
         self._taken: list[AnyStep] = []

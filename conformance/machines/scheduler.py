@@ -4,15 +4,16 @@ No draw depends on the subject, so a rule names its pod by role and index. Hypot
 among a random subset of the rules, so each sets up what it needs, and none has a precondition.
 """
 
+from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from conformance.drivers.scheduler import SchedulerDriver
 from conformance.machines import coverage
 from conformance.machines.base import Machine, Rules, vocabularies, within
 from strategies import outlines, pod_updates
-from strategies.features import Feature
+from strategies.features import Feature, Features
 from strategies.outlines import indexes, interleavings
-from strategies.scenarios import binding, field_mutation, preemption, setup, wakeup
+from strategies.scenarios import areas, binding, field_mutation, preemption, setup, wakeup
 from strategies.scenarios.binding import AssumeOutline, Role
 from strategies.scenarios.interleavings import Interleavings, interleave
 from strategies.scenarios.preemption import WriteFault
@@ -27,10 +28,15 @@ while_preempting = interleavings({0: 3, 1: 4, 2: 3}, {"last-room": 12, "reuse-na
 class SchedulerMachine(Rules):
     """The five operations of a scheduler, and then the aimed scenarios."""
 
+    def areas(self, features: Features) -> st.SearchStrategy[Features]:
+        return outlines.area_subsets(features)
+
     @initialize(seed=outlines.seeds, vocabulary=vocabularies, nodes=within(outlines.first_nodes))
     def add_nodes(self, seed: int, vocabulary: Vocabulary, nodes: list[AddNode]) -> None:
         self.aim(seed, vocabulary)
         self.play(setup.first_nodes(nodes))
+        if vocabulary.areas:
+            self.play(areas.scenario(self.factory))
 
     @rule(pod=assumptions)
     def assume(self, pod: AssumeOutline) -> None:
@@ -95,8 +101,11 @@ class SchedulerMachine(Rules):
             self._scenario(wakeup.wake_up(self.factory, between, own=close))
 
     def _scenario(self, steps: setup.Steps) -> None:
-        self.play(setup.pass_binds(self.factory))
-        self.play(steps)
+        """An example that has areas mostly stays with them."""
+        factory = self.factory
+        self.play(setup.pass_binds(factory))
+        stays = factory.vocabulary.areas and factory.rng.chance(0.7)
+        self.play(areas.scenario(factory) if stays else steps)
 
 
 SCHEDULER = Machine(

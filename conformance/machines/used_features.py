@@ -4,14 +4,17 @@ A feature that only gates an invariant is not here: it is used when that invaria
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from conformance.history import History
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.timeline import Exchange, Timeline, timeline
 from reference_impl.objects import PodSpec
+from reference_impl.queues import QUEUES
 from strategies.constraints.catalogue import GENERATIONS
 from strategies.features import Feature
 from strategies.steps import OWN, CreatePod, ResizePod
+from strategies.steps.features_used import features_used
 from strategies.vocabulary import GPU
 
 # A client that resends a call by itself does so within this many seconds, unless told to wait.
@@ -19,7 +22,9 @@ _AT_ONCE = 0.3
 
 
 def used_features(history: History) -> set[Feature]:
-    return {*_by_steps(history), *_by_calls(timeline(history))} & history.features
+    line = timeline(history)
+    in_areas = (each for each in features_used(history.steps()) if each.base)
+    return {*_by_steps(history), *_by_calls(line), *in_areas, *_by_members(line)} & history.features
 
 
 def undone_binds(line: Timeline) -> list[Exchange[Bind]]:
@@ -54,6 +59,25 @@ def _by_steps(history: History) -> Iterator[Feature]:
             yield Feature.IN_PLACE_RESIZE
         elif isinstance(step, CreatePod):
             yield from _by_spec(step.spec, pending=not (step.node or step.foreign))
+
+
+def _by_members(line: Timeline) -> Iterator[Feature]:
+    for bind in (each for each in line.exchanges(Bind) if each.applied):
+        pod, world = line.pod_of(bind), line.truth(bind.position)
+        if pod is None or not any(each.member for each in world.pods):
+            continue
+        if any(each.waiting and each.spec.gang not in (None, pod.spec.gang) for each in world.pods):
+            yield from (Feature.GANGS_HOLD_NOTHING, Feature.GANG_TIMEOUT)
+        if pod.spec.queue and not QUEUES.within(pod, world.without([pod]), "share"):
+            yield Feature.QUEUE_BORROWING
+        members = world.members(pod.spec.gang) if pod.spec.gang else []
+        if any(replace(each.spec, role=pod.spec.role) != pod.spec for each in members):
+            yield Feature.GANG_UNLIKE_MEMBERS
+        if any(each.phase == "Succeeded" for each in members):
+            yield Feature.GANG_COUNTS_SUCCEEDED
+        earlier = line.truth(line.births[pod.uid][0]).pods
+        if members and any(each.node and each.spec.gang == pod.spec.gang for each in earlier):
+            yield Feature.GANG_REQUORUM
 
 
 def _by_spec(spec: PodSpec, pending: bool) -> Iterator[Feature]:

@@ -59,7 +59,7 @@ def _judged(request: ApiRequest) -> Call | None:
 
 def _other(request: ApiRequest) -> OtherWrite:
     """A kind lists a write as its own name, a hyphen, and the subresource or else the action."""
-    where, kind = request.route, request.route.kind
+    where, kind = request.route, request.kind
     if kind is None:
         return OtherWrite(request.method, request.path)
     name = where.name or text(bodies.metadata(request.body, request.content_type), "name")

@@ -1,12 +1,12 @@
 """A request to the Kubernetes API as a value, and what its path names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from reference_impl.objects.kinds import KINDS, Kind
+from reference_impl.objects.kinds import CORE_KINDS, Kind
 
 _PATH = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)(?P<watch>/watch)?"
@@ -33,12 +33,6 @@ class Route:
         return self.resource == "events" and self.group in ("", "events.k8s.io")
 
     @property
-    def kind(self) -> Kind | None:
-        """The watched kind that the path is about, if any."""
-        named = (self.group, self.resource)
-        return next((each for each in KINDS if (each.group, each.plural) == named), None)
-
-    @property
     def path(self) -> str:
         parts = (
             f"apis/{self.group}" if self.group else "api",
@@ -62,17 +56,31 @@ def route(path: str) -> Route:
 
 @dataclass(frozen=True)
 class ApiRequest:
-    """One request, without its credentials. The names of its headers are in lower case."""
+    """One request, without its credentials. The names of its headers are in lower case.
+
+    `kinds` are those that its lane watches.
+    """
 
     method: str
     path: str
     query: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
+    kinds: Sequence[Kind] = field(default=CORE_KINDS, repr=False)
 
     @cached_property
     def route(self) -> Route:
         return route(self.path)
+
+    @property
+    def kind(self) -> Kind | None:
+        """The watched kind that the path is about, if any."""
+        named = (self.route.group, self.route.resource)
+        return next((each for each in self.kinds if (each.group, each.plural) == named), None)
+
+    @property
+    def creates(self) -> bool:
+        return self.method == "POST" and not self.route.name and "dryRun" not in self.query
 
     @property
     def content_type(self) -> str:

@@ -12,8 +12,9 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from conformance.history.recorder import Recorder
-from conformance.names import LANE_LABEL
+from conformance.names import ALL_LANES, LANE_LABEL, SEEN_BY_LABEL
 from conformance.proxy import bodies
+from conformance.proxy.adoption import Adoption
 from conformance.proxy.identities import HOST, Identities, Identity
 from conformance.proxy.leases import Leases, is_lease
 from conformance.proxy.requests import ApiRequest
@@ -21,7 +22,7 @@ from conformance.proxy.streams import relay
 from conformance.proxy.upstream import Answer, Upstream, end_to_end, refusal
 from conformance.proxy.watches import Tap
 from conformance.proxy.writes import HeldCall, Interceptor
-from reference_impl.objects.kinds import KINDS
+from reference_impl.objects.kinds import CORE_KINDS, KINDS
 from strategies.steps import Watch
 
 # Above the apiserver's own limit of 3 MiB, so that it is the one to draw the line.
@@ -41,7 +42,8 @@ class Refused:
 class Proxy:
     """The API as one lane's subject sees it.
 
-    `scoped` are the resources of which the subject sees only what its lane owns.
+    `scoped` are the resources of which the subject sees only what its lane owns. `kinds` are those
+    that the lane watches.
     """
 
     def __init__(
@@ -49,11 +51,13 @@ class Proxy:
     ) -> None:
         self.upstream = upstream
         self.writes = Interceptor(recorder, upstream)
+        self.adoption = Adoption(recorder, upstream)
+        self.kinds = CORE_KINDS
         self.taps = {
             kind.name: Tap(kind.name, recorder, partial(versions.__getitem__, kind.name))
             for kind in KINDS
         }
-        self.scoped = {*(kind.plural for kind in KINDS), "priorityclasses"}
+        self.scoped = {*(kind.plural for kind in CORE_KINDS), "priorityclasses"}
         self.refused: deque[Refused] = deque(maxlen=200)
         self.watched: set[str] = set()
         self.port = 0
@@ -119,7 +123,8 @@ class Proxy:
         except (OSError, HttpProcessingError, web.RequestPayloadError):
             return _dropped(client)
         headers = end_to_end(client.headers)
-        request = ApiRequest(client.method, client.path, dict(client.query), headers, body)
+        query = dict(client.query)
+        request = ApiRequest(client.method, client.path, query, headers, body, self.kinds)
         return await self._serve(client, request, identity)
 
     async def _serve(
@@ -130,12 +135,19 @@ class Proxy:
             if request.watches:
                 return await self._leases.watch(client, request)
             return await self._leases.exchange(request, identity)
-        scoped = where.resource in self.scoped
+        kind = request.kind
+        shared = bool(kind and kind.feature)
+        label, lanes = (SEEN_BY_LABEL, (lane, ALL_LANES)) if shared else (LANE_LABEL, (lane,))
+        scoped = shared or where.resource in self.scoped
         if scoped and request.selects:
-            request = request.narrowed("labelSelector", f"{LANE_LABEL}={lane}")
+            selector = f"{label} in ({','.join(lanes)})" if shared else f"{label}={lane}"
+            request = request.narrowed("labelSelector", selector)
+        if scoped and request.creates and where.namespace:
+            create = partial(self.adoption.create, request)
+            return await self.writes.handle(request, identity, create)
         if not request.reads:
             return await self.writes.handle(request, identity)
-        tap = self.taps[kind.name] if (kind := where.kind) and request.selects else None
+        tap = self.taps[kind.name] if kind and request.selects else None
         if request.watches:
             self.watched.add(request.path)
             if tap:
@@ -144,11 +156,8 @@ class Proxy:
         if tap:
             tap.lists(identity)
         answer = await self.upstream.exchange(request)
-        if (
-            scoped
-            and where.name
-            and bodies.text(answer.metadata, "labels", LANE_LABEL) not in ("", lane)
-        ):
+        owner = bodies.text(answer.metadata, "labels", label) if scoped and where.name else ""
+        if owner not in ("", *lanes):
             return refusal(404, f'{where.resource} "{where.name}" not found')
         return answer
 

@@ -10,7 +10,16 @@ from typing import Literal
 import orjson
 
 from conformance.history import History
-from conformance.history.calls import Bind, Call, Event, OtherWrite, Removal, StatusWrite, Undecoded
+from conformance.history.calls import (
+    Assume,
+    Bind,
+    Call,
+    Event,
+    OtherWrite,
+    Removal,
+    StatusWrite,
+    Undecoded,
+)
 from conformance.history.entries import Answered, Arrived
 from conformance.history.recorder import Recorder
 from conformance.names import LANE_LABEL
@@ -43,11 +52,13 @@ class HeldCall:
 class Interceptor:
     """Records each write, and gives it the outcome that the steps have planned.
 
-    Its methods run on the proxy's thread. `means` explains the reasons of Events.
+    Its methods run on the proxy's thread. `means` explains the reasons of Events, and `assume` is
+    the resource whose creation asks another process for a bind.
     """
 
     def __init__(self, recorder: Recorder, upstream: Upstream) -> None:
         self.means: Callable[[str], Meaning] = lambda reason: None
+        self.assume: str | None = None
         self.armed: tuple[Intercept, ...] = ()
         self.held: tuple[HeldCall, ...] = ()
         self.under_way: set[asyncio.Task[Answer]] = set()
@@ -69,8 +80,13 @@ class Interceptor:
         for held in self.held:
             self.release(held, outcome)
 
-    async def handle(self, request: ApiRequest, sender: Identity) -> Answer:
+    async def handle(
+        self, request: ApiRequest, sender: Identity, send: Send | None = None
+    ) -> Answer:
+        """`send` takes the write to the apiserver, where passing it on is not enough."""
         call = decoding.call(request)
+        if request.creates and request.route.resource == self.assume:
+            call = Assume(bodies.text(bodies.metadata(request.body, request.content_type), "name"))
         if isinstance(call, StatusWrite) and call.pod.startswith(self._recorder.names.sentinel("")):
             self.last_sentinel = call.pod if call.unschedulable else self.last_sentinel
             self._recorder.notify()
@@ -78,7 +94,8 @@ class Interceptor:
         if isinstance(call, Removal) and not call.pod:
             return await self._remove_selected(request, call, sender)
         if not request.route.is_event:
-            return await self._submit(call, partial(self._upstream.exchange, request), sender)
+            send = send or partial(self._upstream.exchange, request)
+            return await self._submit(call, send, sender)
         if isinstance(call, Event):
             call = replace(call, means=self.means(call.reason))
         send = partial(self._send_event, request, call)

@@ -1,5 +1,6 @@
 """What a search and a replay both set up: a lane, a baseline, and the follow-up of violations."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -20,10 +21,16 @@ from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from conformance.targets.rule import load_rule, rule_in_force
 
+# A run ends within a minute of its budget. The rest of that is for starting and stopping.
+_OVERTIME = 38.0
+
 
 @dataclass
 class LaneWork:
-    """One lane at work on a job. While it is `stoppable`, the end of the search ends its waits."""
+    """One lane at work on a job. While it is `stoppable`, the end of the search ends its waits.
+
+    Whatever it is doing, they end when it has no time `left`.
+    """
 
     job: Job
     target: Target
@@ -33,6 +40,11 @@ class LaneWork:
     coordination: Coordination
     progress: Progress
     stoppable: bool = True
+
+    @property
+    def left(self) -> float:
+        budget = self.job.budget
+        return math.inf if budget is None else budget + _OVERTIME - self.counter.elapsed
 
     def plain(self, error: Exception) -> str:
         """An error's message, with the short names of the steps."""
@@ -52,7 +64,7 @@ def lane_work(
 
     def abandoned() -> bool:
         progress.pulse()
-        return work.stoppable and coordination.stopped
+        return (work.stoppable and coordination.stopped) or work.left <= 0
 
     with ExitStack() as opened:
         opened.enter_context(rule_in_force(load_rule(target)))

@@ -35,6 +35,7 @@ class Options:
     fail_fast: bool = False
     corpus: Path | None = None
     baseline: str | None = None
+    reduce: bool = False
 
 
 def budget(text: str | None, examples: int | None) -> float | None:

@@ -24,6 +24,8 @@ from reports import wording
 from strategies.steps import trace_file
 from strategies.steps.trace import Trace
 
+_REDUCTION_SECONDS = 900.0
+
 
 def read_trace(path: Path) -> Trace:
     """`path` may also be a finding's folder."""
@@ -58,7 +60,7 @@ def run(path: Path, options: Options, display: Display) -> int:
     display.say(f"Replaying {wording.counted(len(trace.steps), 'step')} on {target.label}")
     if undeclared := sorted(features - target.features):
         display.say(f"Not judged, since {target.name} does not declare: {', '.join(undeclared)}")
-    return session.conduct(partial(_replay, session, target, machine, path, trace))
+    return session.conduct(partial(_replay, session, target, machine, path, trace, options.reduce))
 
 
 def _target(path: Path, trace: Trace, options: Options) -> Target:
@@ -81,7 +83,13 @@ def _machine(path: Path, trace: Trace, target: Target) -> Machine:
 
 
 def _replay(
-    session: Session, target: Target, machine: Machine, path: Path, trace: Trace, opened: ExitStack
+    session: Session,
+    target: Target,
+    machine: Machine,
+    path: Path,
+    trace: Trace,
+    reduce: bool,
+    opened: ExitStack,
 ) -> None:
     job = session.job(machines=[machine.name])
     session.display.status("starting the cluster")
@@ -95,7 +103,7 @@ def _replay(
             _until_it_fails(work, machine, trace)
         except RejectedStepError as error:
             raise InputError(f"{path}: {error}") from None
-        work.triage.count_latest()
+        work.triage.count_latest(_REDUCTION_SECONDS * reduce)
 
 
 def _until_it_fails(work: LaneWork, machine: Machine, trace: Trace) -> None:

@@ -26,7 +26,8 @@ from strategies.steps.trace import Trace
 
 # With several machines, a lane stays with one for this many seconds, times its weight.
 _TURN = 2.0
-# How long one reduction may take, and how long a lane may go on reducing after its search.
+# How long one reduction may take, and how long a lane may go on reducing after a search
+# that has no budget.
 _REDUCTION_SECONDS, _CLOSING_SECONDS = 120.0, 240.0
 _CORPUS_TRIES = 3
 
@@ -59,11 +60,12 @@ class _Search:
                 self._recall(file, trace_file.loads(text))
             self._generate()
         self._work.stoppable = False
-        with suppress(HarnessError):
-            self._work.lane.clear()
-        share = min(_REDUCTION_SECONDS, _CLOSING_SECONDS / max(len(self._triage.unreduced), 1))
-        while self._triage.unreduced:
-            self._reduce_next(share)
+        with suppress(AbandonedError):
+            with suppress(HarnessError):
+                self._work.lane.clear()
+            share = _CLOSING_SECONDS / max(len(self._triage.unreduced), 1)
+            while self._triage.unreduced and self._work.left > 0:
+                self._reduce_next(min(_REDUCTION_SECONDS, share))
 
     def _recall(self, file: str, trace: Trace) -> None:
         """A saved trace is judged by what it was judged by then, as far as this run judges that."""
@@ -143,13 +145,15 @@ class _Search:
             self._work.coordination.stop()
 
     def _reduction_is_due(self) -> bool:
-        """Reduction takes at most a third of a lane's search. What is left waits for its end."""
+        """Reduction takes a third of a lane's search at most, unless the time is running out."""
+        waiting = len(self._triage.unreduced)
         affordable = self._reducing + _REDUCTION_SECONDS < self._counter.elapsed / 3
-        return bool(self._triage.unreduced) and affordable
+        return bool(waiting) and (affordable or self._work.left < waiting * _REDUCTION_SECONDS)
 
     def _reduce_next(self, seconds: float) -> None:
         began, stoppable = time.monotonic(), self._work.stoppable
         self._work.stoppable = False
-        self._triage.reduce_next(seconds)
+        left = self._work.left - self._triage.confirming_seconds()
+        self._triage.reduce_next(max(min(seconds, left), 0.01))
         self._work.stoppable = stoppable
         self._reducing += time.monotonic() - began

@@ -41,7 +41,8 @@ def read_target(text: str) -> Target:
         raise InputError(f"{target.spec}: {problem}")
     release, since = target.release or "", target.features_since
     too_new = {feature for feature in since if is_before(release, since[feature])}
-    return target.model_copy(update={"features": target.features - too_new})
+    kept = (each for each in target.features if not too_new & {each, each.base})
+    return target.model_copy(update={"features": frozenset(kept)})
 
 
 def _described(text: str, chain: tuple[Path, ...]) -> Target:
@@ -81,7 +82,12 @@ def _check_file(text: str, name: str, path: Path, chain: tuple[Path, ...]) -> No
 
 def _builtin(name: str, mark: str, suffix: str) -> Target:
     path = builtin_file(name)
-    file = target_file(read_toml(path), path)
+    data = read_toml(path)
+    file: TargetFile = (
+        _laid_over(_described(data["extends"], (path,)), data, path)
+        if "extends" in data
+        else target_file(data, path)
+    )
     if mark:
         file = _flawed(file, suffix) if mark == "+" else _at(file, suffix)
     return _target(
@@ -156,4 +162,5 @@ def _merged(inherited: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, A
 
 
 def _target(file: TargetFile, **origin: Any) -> Target:
-    return Target.model_construct(**dict(file), **origin)
+    written = {key: value for key, value in file if key in TargetFile.model_fields}
+    return Target.model_construct(**written, **origin)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from conformance.errors import HarnessError, InputError
+from conformance.names import ALL_LANES, SEEN_BY_LABEL
 from conformance.targets.inventory import Inventory
 from conformance.targets.manifests import read_manifests
 from conformance.targets.model import Target
@@ -31,7 +32,7 @@ def install(inventory: Inventory, target: Target) -> None:
     """Create what is missing of the manifests and the shared objects."""
     namespace = target.service_account.split("/")[0] if target.service_account else "default"
     for each in read_manifests(target):
-        inventory.add(each, namespace)
+        inventory.add(_for_all(each), namespace)
         if each["kind"] == "CustomResourceDefinition":
             _await_kind(inventory, each["spec"])
     for each in target.objects:
@@ -43,7 +44,12 @@ def install(inventory: Inventory, target: Target) -> None:
                 f"{target.spec}: objects: no lane would see the {wanted['kind']} "
                 f"{wanted['metadata']['name']}, whose kind is scoped: put ${{lane}} in its name"
             )
-        inventory.add(wanted, namespace)
+        inventory.add(_for_all(wanted), namespace)
+
+
+def _for_all(wanted: Json) -> Json:
+    labels = {**(wanted["metadata"].get("labels") or {}), SEEN_BY_LABEL: ALL_LANES}
+    return {**wanted, "metadata": {**wanted["metadata"], "labels": labels}}
 
 
 def is_shared(target: Target, wanted: Json) -> bool:

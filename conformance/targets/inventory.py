@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from conformance.cluster.endpoint import EndpointClient
 from conformance.errors import HarnessError, SubjectError
+from conformance.names import LANE_LABEL, SEEN_BY_LABEL
 from reference_impl.objects import Json
 from reference_impl.scheduler.client import Client, Reply
 
@@ -47,7 +48,10 @@ class Inventory:
         if resource.namespaced:
             scope = str(wanted["metadata"].get("namespace") or namespace)
         if self._labels:
-            metadata["labels"] = {**(metadata.get("labels") or {}), **self._labels}
+            seen_by = (
+                {SEEN_BY_LABEL: self._labels[LANE_LABEL]} if LANE_LABEL in self._labels else {}
+            )
+            metadata["labels"] = {**seen_by, **(metadata.get("labels") or {}), **self._labels}
         body = {**wanted, "metadata": metadata}
         path = self._api.path(resource, scope, metadata["name"])
         if replace and path in self._created:
@@ -78,6 +82,13 @@ class Inventory:
                 )
             time.sleep(0.1)
         return found
+
+    def remove(self, wanted: Json, namespace: str) -> None:
+        """Remove one object, if this inventory has created it."""
+        resource, metadata = self.resource(wanted["apiVersion"], wanted["kind"]), wanted["metadata"]
+        scope = str(metadata.get("namespace") or namespace) if resource.namespaced else None
+        if (path := self._api.path(resource, scope, metadata["name"])) in self._created:
+            self._remove(path)
 
     def clear(self) -> None:
         """Remove all that was created, the newest first."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    JsonValue,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -14,13 +15,17 @@ from pydantic import (
 
 from conformance.cluster.versions import is_before
 from conformance.errors import unknown
+from conformance.history import Ceiling
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets import fields
 from conformance.targets.fields import Filled, Seconds, Table, Text, Texts
 
 FORMAT = 1
 # Top-level keys that a file of format 1 may also use as the name of a file or a variable.
-_COMMON_WORDS = ("name", "version", "extends", "image", "rule", "resources", "apiserver")
+_COMMON_WORDS = (
+    *("name", "version", "extends", "image", "rule", "resources", "apiserver"),
+    *("gangs", "queues", "ceiling", "assume"),
+)
 
 
 def unknown_invariant(name: object) -> str | None:
@@ -104,6 +109,32 @@ class Pods(Section):
     )
 
 
+class Gangs(Section):
+    """How the subject is told that a pod is a member. It is laid over `[pods]` and `[queues]`."""
+
+    labels: dict[str, Text] = Field(default={}, description="Labels to add to each member.")
+    annotations: dict[str, Text] = Field(default={}, description="Annotations to add to each.")
+    spec: dict[str, JsonValue] = Field(default={}, description="Merged into each one's spec.")
+    objects: tuple[fields.ApiObject, ...] = Field(
+        default=(),
+        description="Objects that describe it. The watch of the first that has just its name can "
+        "be delayed, and the subject's writes to that one can be held.",
+    )
+
+
+class Queues(Gangs):
+    """How the subject is told that a pod is in a queue. It is laid over `[pods]`."""
+
+    default: Text = Field(default="", description="`${queue}` for a pod or gang that has none.")
+    entry: Text = Field(
+        default="", description="One queue's part of a list of all: see `${queue_entries}`."
+    )
+    namespaces: bool = Field(
+        default=False,
+        description="Each queue has a namespace of its own, for its pods, gangs and objects.",
+    )
+
+
 class Timing(Section):
     """How long to wait. Waits end on the event that they wait for; only a failure pays in full."""
 
@@ -119,6 +150,9 @@ class Timing(Section):
     )
     digest: Seconds = Field(default=0.01, description="For the subject to take in a watch event.")
     slack: Seconds = Field(default=0.25, description="For a decision to arrive as an API call.")
+    reclaim: Seconds = Field(
+        default=0.0, description="In place of `deadline`, if longer, for a pod that has to reclaim."
+    )
     start: Seconds = Field(default=30.0, gt=0, description="For the subject to start.")
     multiplier: float = Field(
         default=1.0, gt=0, le=1000, description="Multiplies all of the above, for a slow machine."
@@ -348,6 +382,19 @@ class TargetFile(Table):
     )
     variables: dict[str, Variable] = Field(default={}, description="Help and defaults for `--set`.")
     pods: Pods = Field(default=Pods(), description="What each of the subject's pods needs.")
+    gangs: Gangs | None = Field(default=None, description="For the feature `gangs`.")
+    queues: Queues | None = Field(default=None, description="For the feature `queues`.")
+    ceiling: Ceiling | None = Field(
+        default=None,
+        description="A limit on the whole cluster, for which a pod that fits may wait. "
+        "`allocatable`: all pods stay within the sum of the nodes. `shares`: the pods of all "
+        "queues stay within the sum of the shares.",
+    )
+    assume: fields.Plural | None = Field(
+        default=None,
+        description="The resource of which the scheduler creates one object, named as a pod, for "
+        "a side process to bind that pod. A bind is judged by what was known then.",
+    )
     timing: Timing = Field(
         default=Timing(),
         description="Waits of up to a day, as seconds or like `250ms` and `1m30s`.",
@@ -438,6 +485,14 @@ class TargetFile(Table):
             return "image: it needs a command: add the program to run in the image"
         if self.image and self.isolate_network:
             return "image: a container has its own network: set isolate_network = false"
+        for feature in sorted(self.features):
+            if feature.base and feature.base not in self.features:
+                return f"features: {feature} adds to {feature.base}: declare that too"
+        for name, table in (("gangs", self.gangs), ("queues", self.queues)):
+            told = table and (table.labels or table.annotations or table.spec or table.objects)
+            if name in self.features and not told:
+                example = f'annotations = {{ "example.com/{name[:-1]}" = "${{{name[:-1]}}}" }}'
+                return f"features: {name} needs a [{name}] table: add one, such as {example}"
         return None
 
 

@@ -10,7 +10,18 @@ from conformance.errors import InputError, unknown
 from conformance.targets.fields import Text
 from conformance.targets.model import TargetFile, Timing, Variable
 from conformance.targets.reading import locate, validated
-from conformance.targets.variables import LANE, LIMITS, POD, PROCESS, PROVIDED, RUN, used
+from conformance.targets.variables import (
+    GANG,
+    LANE,
+    LIMITS,
+    MEMBER,
+    POD,
+    PROCESS,
+    PROVIDED,
+    QUEUE,
+    RUN,
+    used,
+)
 from strategies.steps.documents import abridged
 
 MAX_FILLED = 8 << 20
@@ -41,7 +52,9 @@ def user_values(file: TargetFile, settings: Mapping[str, str], source: str) -> d
     if taken := sorted(file.variables.keys() & PROVIDED.keys()):
         raise InputError(f"{source}: variables.{taken[0]}: schedcheck sets this one: rename yours")
     uses = list(_uses(file))
-    wanted = ({name for _, name, _ in uses} - PROVIDED.keys()) | file.variables.keys()
+    wanted = {name for _, name, given in uses if name not in {*given, *PROVIDED}} | {
+        *file.variables
+    }
     for name in settings:
         if name not in wanted and not name.startswith(_TIMING):
             choices = [*wanted, f"{_TIMING}multiplier"]
@@ -69,7 +82,7 @@ def _lacking(file: TargetFile, name: str, provided: set[str]) -> str:
     if name in file.variables:
         what = file.variables[name].help or "its value"
         return f"${{{name}}} is not set: add --set {name}=VALUE, giving {what}"
-    if name in PROVIDED:
+    if name in {**PROVIDED, **GANG, **MEMBER, **QUEUE}:
         return f"${{{name}}} has no value here: use one of {', '.join(sorted(provided))}"
     mistake = unknown("variable", name, provided | file.variables.keys())
     return f"{mistake} (for one of your own add --set {name}=VALUE, for plain text write $${{)"
@@ -89,8 +102,13 @@ def _uses(file: TargetFile) -> Iterator[tuple[str, str, set[str]]]:
         "image": run,
         "manifests": run,
         "objects": lane,
-        "pods": lane | POD.keys(),
+        "pods": lane | POD.keys() | ({"queue"} if file.queues else set()),
     }
     data = file.model_dump(include=set(places))
     for field, provided in places.items():
         yield from ((field, name, provided) for name in used(data[field]))
+    for field, own in (("gangs", {*GANG, "queue"}), ("queues", {*QUEUE})):
+        for key, value in getattr(file, field) or ():
+            of_pods = MEMBER.keys() if key in ("labels", "annotations", "spec") else set()
+            provided = lane if key == "default" else lane | own | of_pods
+            yield from ((f"{field}.{key}", name, provided) for name in used(value))

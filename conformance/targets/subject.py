@@ -16,8 +16,9 @@ from conformance.targets.launch import Launch, launch, programs
 from conformance.targets.logs import Logs
 from conformance.targets.model import Target
 from conformance.targets.network import Network
-from conformance.targets.variables import fill_all
+from conformance.targets.variables import fill, fill_all
 from reference_impl.objects import Json
+from reference_impl.objects.pod_json import GANG, QUEUE
 from reference_impl.scheduler.client import Client
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ class Site:
 class Subject:
     """A target's processes and objects in one lane.
 
-    `prepare` once, then `start` and `stop` as often as needed, then `close`.
+    `prepare` once, then `start` and `stop` as often as needed, then `close`. Its `objects` last as
+    long as the lane, and its `companions` as long as an example.
     """
 
     def __init__(self, target: Target, site: Site) -> None:
@@ -57,9 +59,9 @@ class Subject:
             "lane": site.lane,
             "namespace": site.namespaces["default"],
         }
-        self._values = {**target.values, **self._lane, "folder": str(self._folder)}
-        self._objects = Inventory(site.client, site.labels)
-        self._companions = Inventory(site.client, site.labels)
+        self.values = {**target.values, **self._lane, "folder": str(self._folder)}
+        self.objects = Inventory(site.client, site.labels)
+        self.companions = Inventory(site.client, site.labels)
         self._uids: dict[tuple[str, str], str] = {}
         self._serial = count(1)
         self._network: Network | None = None
@@ -72,7 +74,7 @@ class Subject:
         install(Inventory(self._site.client, self._site.labels), self.target)
         for each in self.target.objects:
             if not is_shared(self.target, each):
-                stored = self._objects.add(fill_all(each, self._values), self._lane["namespace"])
+                stored = self.objects.add(fill_all(each, self.values), self._lane["namespace"])
                 self._uids[_identity(stored)] = stored["metadata"]["uid"]
         if self.target.isolate_network and not self._network:
             self._network = Network(self._site.proxy_port, self._site.folder)
@@ -127,16 +129,16 @@ class Subject:
             return pod
         namespace = metadata.get("namespace", self._lane["namespace"])
         values = {
-            **self._values,
+            **self.values,
             "pod": metadata["name"],
             "pod_id": f"{self._site.lane}-{next(self._serial)}",
             "pod_namespace": namespace,
             "priority_class": pod["spec"].get("priorityClassName", ""),
         }
-        wanted = fill_all(target.pods.model_dump(), values)
+        wanted = pod_additions(target, metadata, values)
         uids = dict(self._uids)
         for companion in wanted["companions"]:
-            stored = self._companions.add(companion, namespace, replace=True)
+            stored = self.companions.add(companion, namespace, replace=True)
             uids[_identity(stored)] = stored["metadata"]["uid"]
         owners = [
             {
@@ -155,7 +157,7 @@ class Subject:
 
     def clear(self) -> None:
         """Remove the companions of an example's pods."""
-        self._companions.clear()
+        self.companions.clear()
 
     def close(self) -> None:
         with suppress(HarnessError):
@@ -167,7 +169,7 @@ class Subject:
         self._network = self._image = None
         with suppress(HarnessError):
             self.clear()
-            self._objects.clear()
+            self.objects.clear()
 
     def _launches(self, limits: Mapping[str, str]) -> list[Launch]:
         """All of them at once, so that no process reads a file while it is being written."""
@@ -196,6 +198,18 @@ class Subject:
     def _isolated(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         assert self._network, "prepare() comes before start()"
         return self._network.inside(argv)
+
+
+def pod_additions(target: Target, metadata: Json, values: Mapping[str, str]) -> Json:
+    """`[pods]`, filled in for one pod. A gang's objects take the place of companions like them."""
+    told = metadata.get("annotations", {})
+    if target.queues:
+        values = {**values, "queue": told.get(QUEUE) or fill(target.queues.default, values)}
+    wanted: Json = fill_all(target.pods.model_dump(), values)
+    if target.gangs and GANG in told:
+        kinds = [each["kind"] for each in target.gangs.objects]
+        wanted["companions"] = [each for each in wanted["companions"] if each["kind"] not in kinds]
+    return wanted
 
 
 def _identity(stored: Json) -> tuple[str, str]:

@@ -31,6 +31,42 @@ LIMITS = {
     "limit_per_namespace": "How many pods an evictor may evict from one namespace.",
     "limit_total": "How many pods an evictor may evict in all. No limit is 1000000.",
 }
+GANG = {
+    "gang": "The gang's name.",
+    "gang_min": "How many members it needs.",
+    "gang_priority": "The priority of its members.",
+    "priority_class": POD["priority_class"],
+    "role": "A member's role, or nothing. In `objects`, a key or list item that has it is repeated "
+    "for each role.",
+    "role_min": "How many members that role needs.",
+}
+MEMBER = {
+    "member_requests": "What the member asks for in all, as a JSON object.",
+    "member_node_selector": "Its node selector, as a JSON object.",
+    "member_tolerations": "Its tolerations, as a JSON list.",
+}
+QUEUE = {
+    "queue": "The queue's name. In `[pods]` and `[gangs]`, `queues.default` if there is no queue.",
+    "queue_parent": "The name of the queue above it, or nothing.",
+    "queue_path": "The names from the top queue down to it, joined by dots.",
+    "queue_max_cpu": "Its ceiling of cpu, as a quantity. No limit is a very large amount.",
+    "queue_max_memory": "Its ceiling of memory, likewise.",
+    "queue_share_cpu": "Its share of cpu, likewise.",
+    "queue_share_memory": "Its share of memory, likewise.",
+    "queue_max_millicores": "`${queue_max_cpu}` as a number of millicores.",
+    "queue_max_megabytes": "`${queue_max_memory}` as a number of millions of bytes.",
+    "queue_share_millicores": "`${queue_share_cpu}` as a number of millicores.",
+    "queue_share_megabytes": "`${queue_share_memory}` as a number of millions of bytes.",
+    "queue_entries": "The `entry` of each queue that is below this one, joined by commas. In an "
+    "object that names no `${queue}`, those of the top queues.",
+}
+# In `spec` and `objects`, a string that is just one of these becomes a number, but not in
+# `metadata` or `data`.
+NUMBERS = frozenset(
+    {"gang_min", "gang_priority", "role_min"}
+    | {name for name in QUEUE if name.endswith(("millicores", "megabytes"))}
+)
+# The variables of gangs and queues are not among these: a user's own may have such a name.
 PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
 # The keys of a target file in which variables are filled in.
 FIELDS = (
@@ -43,6 +79,8 @@ FIELDS = (
     "manifests",
     "objects",
     "pods",
+    "gangs",
+    "queues",
 )
 
 

@@ -3,14 +3,24 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from reference_impl.flaws import caching, dying, evicting, fitting, preempting, queueing, rare
+from reference_impl.flaws import (
+    caching,
+    dying,
+    evicting,
+    fitting,
+    ganging,
+    preempting,
+    queueing,
+    quotas,
+    rare,
+)
 from reference_impl.flaws.flaw import Flaw, Parts
 
 __all__ = ["FLAWS", "Flaw", "Parts", "UnknownFlawError", "parts"]
 
 FLAWS: Mapping[str, Flaw] = {
     flaw.name: flaw
-    for area in (caching, fitting, queueing, dying, preempting, evicting, rare)
+    for area in (caching, fitting, queueing, dying, preempting, evicting, ganging, quotas, rare)
     for flaw in area.FLAWS
 }
 

@@ -6,7 +6,10 @@ from typing import Literal
 from reference_impl.cache import SchedulerCache
 from reference_impl.constraints.fit import Fit
 from reference_impl.eviction import BackgroundEvictor
+from reference_impl.gangs import Gangs
 from reference_impl.preemption import Preemption
+from reference_impl.queues import Queues
+from reference_impl.scheduler.batch import Batch
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.handlers import Handlers
 from reference_impl.scheduler.view import View
@@ -31,10 +34,15 @@ class Parts:
     writes: type[ApiWrites] = ApiWrites
     view: type[View] = View
     scheduler: type[Scheduler] = Scheduler
+    gangs: type[Gangs] = Gangs
+    queues: type[Queues] = Queues
+    batch: type[Batch] = Batch
 
     def assemble(self, name: str) -> Scheduler:
         view = self.view(self.handlers(self.cache(name)))
-        return self.scheduler(view, self.preemption(self.fit()), self.evictor(), self.writes())
+        made = self.scheduler(view, self.preemption(self.fit()), self.evictor(), self.writes())
+        made.batch = self.batch(made, self.gangs, self.queues)
+        return made
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The parts of Kubernetes objects that scheduling depends on, as frozen values."""
 
 from reference_impl.objects.budget import Budget, decode_budget
+from reference_impl.objects.gang import Gang
 from reference_impl.objects.namespace import Namespace, decode_namespace
 from reference_impl.objects.node import HOSTNAME, ZONE, Node, Taint, TaintEffect, decode_node
 from reference_impl.objects.pod import (
@@ -15,6 +16,7 @@ from reference_impl.objects.pod import (
     Toleration,
 )
 from reference_impl.objects.pod_json import decode_pod
+from reference_impl.objects.queue import Queue
 from reference_impl.objects.selectors import Operator, Requirement, Selector
 from reference_impl.objects.values import Json, Labels, Quantities, Uid
 from reference_impl.objects.world import World
@@ -24,6 +26,7 @@ __all__ = [
     "ZONE",
     "Budget",
     "Container",
+    "Gang",
     "HostPort",
     "Json",
     "Labels",
@@ -36,6 +39,7 @@ __all__ = [
     "PodSpec",
     "PodTerm",
     "Quantities",
+    "Queue",
     "Requirement",
     "Selector",
     "Spread",

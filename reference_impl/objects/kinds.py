@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reference_impl.objects.budget import Budget, decode_budget, encode_budget
+from reference_impl.objects.gang import Gang, decode_gang, encode_gang
 from reference_impl.objects.namespace import (
     NAME_LABEL,
     Namespace,
@@ -14,6 +15,7 @@ from reference_impl.objects.namespace import (
 from reference_impl.objects.node import REGION, ZONE, Node, decode_node, encode_node
 from reference_impl.objects.pod import Pod
 from reference_impl.objects.pod_json import decode_pod, encode_pod
+from reference_impl.objects.queue import Queue, decode_queue, encode_queue
 from reference_impl.objects.values import Json, RealNames, Rename
 
 
@@ -27,7 +29,7 @@ class Kind:
 
     The objects of a `lasting` kind belong to the lane and not to one example. They are the ones in
     the initial world, their real names are made like a namespace's, and whatever an example does to
-    them is undone when it ends.
+    them is undone when it ends. A kind with a `feature` is watched only for a target that has it.
     """
 
     name: str
@@ -41,10 +43,17 @@ class Kind:
     writes: tuple[str, ...] = ()
     added_labels: tuple[str, ...] = ()
     lasting: bool = False
+    feature: str | None = None
 
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        """The API path of its collection, or of one object, from real names."""
+        root = f"/{'apis' if self.group else 'api'}/{self.api_version}"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{name}" if name else "")
 
 
 # An example's objects are removed in this order.
@@ -94,7 +103,33 @@ KINDS = (
         added_labels=(NAME_LABEL,),
         lasting=True,
     ),
+    # These two are as the reference has them. A lane puts its target's own forms in their place.
+    Kind(
+        name="gangs",
+        type=Gang,
+        api_version="schedcheck.dev/v1",
+        kind="Gang",
+        plural="gangs",
+        namespaced=False,
+        decode=decode_gang,
+        encode=encode_gang,
+        writes=("gangs-update", "gangs-status"),
+        feature="gangs",
+    ),
+    Kind(
+        name="queues",
+        type=Queue,
+        api_version="schedcheck.dev/v1",
+        kind="Queue",
+        plural="queues",
+        namespaced=False,
+        decode=decode_queue,
+        encode=encode_queue,
+        writes=("queues-update", "queues-status"),
+        feature="queues",
+    ),
 )
+CORE_KINDS = tuple(each for each in KINDS if each.feature is None)
 _BY_NAME = {each.name: each for each in KINDS}
 _BY_TYPE = {each.type: each for each in KINDS}
 

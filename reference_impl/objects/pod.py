@@ -101,6 +101,9 @@ class PodSpec:
     anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
     gates: tuple[str, ...] = ()
+    gang: str | None = None
+    role: str | None = None
+    queue: str | None = None
 
     @cached_property
     def memo(self) -> dict[str, Counter[str]]:
@@ -113,6 +116,7 @@ class Pod:
     """One version of a pod.
 
     `other_status` holds, as JSON, each field of the status that has no field of its own here.
+    A `placeholder` is one that the scheduler has made itself, to hold room for its gang.
     """
 
     name: str
@@ -127,6 +131,7 @@ class Pod:
     nominated: str | None = None
     conditions: Mapping[str, str] = field(default_factory=dict)
     other_status: Mapping[str, str] = field(default_factory=dict)
+    placeholder: bool = False
 
     @property
     def priority(self) -> int:
@@ -145,6 +150,11 @@ class Pod:
     def waiting(self) -> bool:
         """Whether its scheduler should be looking for a node for it."""
         return self.node is None and not (self.finished or self.terminating or self.spec.gates)
+
+    @property
+    def member(self) -> bool:
+        """Whether it belongs to a gang or a queue."""
+        return bool(self.spec.gang or self.spec.queue or self.placeholder)
 
     def on(self, node: str | None) -> Self:
         return replace(self, node=node)

@@ -23,6 +23,8 @@ from reference_impl.objects.values import Json, RealNames, Rename, present
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+# The API has no field for these, so they are annotations, beside whatever a scheduler reads.
+GANG, ROLE, QUEUE = (f"schedcheck.dev/{key}" for key in ("gang", "role", "queue"))
 
 
 def decode_pod(raw: Json, rename: Rename = str) -> Pod:
@@ -31,7 +33,7 @@ def decode_pod(raw: Json, rename: Rename = str) -> Pod:
     return Pod(
         name=rename(meta["name"]),
         uid=meta.get("uid", ""),
-        spec=_pod_spec(spec, rename),
+        spec=_pod_spec(spec, meta.get("annotations") or {}, rename),
         namespace=rename(meta.get("namespace", "default")),
         labels=meta.get("labels", {}),
         scheduler=spec.get("schedulerName", ""),
@@ -44,7 +46,7 @@ def decode_pod(raw: Json, rename: Rename = str) -> Pod:
     )
 
 
-def _pod_spec(spec: Json, rename: Rename) -> PodSpec:
+def _pod_spec(spec: Json, annotations: Json, rename: Rename) -> PodSpec:
     affinity = spec.get("affinity", {})
     nodes = affinity.get("nodeAffinity", {})
 
@@ -70,6 +72,9 @@ def _pod_spec(spec: Json, rename: Rename) -> PodSpec:
         anti_affinity=pod_terms("podAntiAffinity"),
         spread=tuple(map(_spread, spec.get("topologySpreadConstraints", ()))),
         gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
+        gang=rename(annotations.get(GANG, "")) or None,
+        role=annotations.get(ROLE),
+        queue=rename(annotations.get(QUEUE, "")) or None,
     )
 
 
@@ -124,11 +129,13 @@ def _spread(raw: Json) -> Spread:
 def encode_pod(pod: Pod, names: RealNames) -> Json:
     """The pod, but for its status and the classes that give it its priority and overhead."""
     spec = pod.spec
+    gang, queue = (name and names.real(name) for name in (spec.gang, spec.queue))
     return {
         "metadata": {
             "name": names.real(pod.name),
             "namespace": names.namespace(pod.namespace),
             "labels": dict(pod.labels),
+            **present(annotations=present(**{GANG: gang, ROLE: spec.role, QUEUE: queue})),
         },
         "spec": present(
             schedulerName=pod.scheduler,

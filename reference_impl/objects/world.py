@@ -41,6 +41,20 @@ class World:
         """The objects of one kind."""
         return tuple(one for one in self.objects if type(one) is kind)
 
+    def named(self, kind: type[T], name: str | None) -> T | None:
+        """The object of a further kind that has this name."""
+        same = (one for one in self.others if one.name == name)
+        return next((one for one in same if type(one) is kind), None)
+
+    def with_object(self, value: Any) -> Self:
+        """This world with an object of a further kind, in place of any of its name."""
+        objects = {(type(one), one.name): one for one in (*self.others, value)}
+        return replace(self, others=tuple(objects.values()))
+
+    def without_object(self, kind: type, name: str) -> Self:
+        kept = (one for one in self.others if (type(one), one.name) != (kind, name))
+        return replace(self, others=tuple(kept))
+
     def having(self, kind: type[T], objects: Iterable[T]) -> Self:
         """This world with `objects` in place of all that it has of their kind."""
         rest = (one for one in self.objects if type(one) is not kind)
@@ -71,6 +85,9 @@ class World:
 
     def pods_on(self, node: str) -> list[Pod]:
         return [pod for pod in self.pods if pod.node == node and pod.charged]
+
+    def members(self, gang: str) -> list[Pod]:
+        return [pod for pod in self.pods if pod.spec.gang == gang]
 
     def without(self, pods: Iterable[Pod]) -> Self:
         gone = {pod.uid for pod in pods}

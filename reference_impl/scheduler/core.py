@@ -11,6 +11,7 @@ from functools import partial
 from reference_impl.eviction import Announce, BackgroundEvictor, Effect, Start
 from reference_impl.objects import Node, Pod, Uid, World
 from reference_impl.preemption import Choice, Preemption
+from reference_impl.scheduler.batch import Batch
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.outbox import Call, Outbox, Purpose
 from reference_impl.scheduler.store import Delta
@@ -37,6 +38,7 @@ class Scheduler:
         self.evictor = evictor
         self.writes = writes
         self.outbox = Outbox()
+        self.batch = Batch(self)
 
     def pod_changed(self, change: Delta) -> None:
         for uid in self.view.pod_changed(change):
@@ -57,13 +59,19 @@ class Scheduler:
             if pod is None:
                 break
             if not self.occupied(pod):
-                self.attempt(pod, self.view.world())
+                world = self.view.world()
+                if pod.member:
+                    self.batch.attempt(pod, world)
+                else:
+                    self.attempt(pod, self.batch.shielded(pod, world))
+        self.batch.tear_down(now)
         self.report()
         return self.outbox.take()
 
     def next_decision(self) -> float | None:
         """When to decide again even if nothing happens."""
-        return min([*self.outbox.retries(), *self._rights_of_way()], default=None)
+        teardowns = self.batch.teardowns(self.outbox.now)
+        return min([*self.outbox.retries(), *self._rights_of_way(), *teardowns], default=None)
 
     def occupied(self, pod: Pod) -> bool:
         """Whether a pod of the queue is on its way to a node, on its way out, or backing off."""

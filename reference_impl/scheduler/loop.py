@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, NoReturn
 
+from reference_impl.objects.kinds import KINDS
 from reference_impl.scheduler.client import Client, Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Call
@@ -37,6 +38,11 @@ class Loop:
             self._inform("/api/v1/nodes", view.node_changed),
             self._inform("/apis/policy/v1/poddisruptionbudgets", view.budget_changed),
             self._inform("/api/v1/namespaces", view.namespace_changed),
+            *(
+                self._inform(kind.path(), partial(view.other_changed, kind), optional=True)
+                for kind in KINDS
+                if kind.feature
+            ),
         ]
         while not all(store.synced for store in stores):
             self._tasks.get()()
@@ -49,7 +55,7 @@ class Loop:
             with suppress(Empty):
                 self._tasks.get(timeout=None if due is None else max(due - time.monotonic(), 0))()
 
-    def _inform(self, path: str, handle: Callable[[Delta], None]) -> Store:
+    def _inform(self, path: str, handle: Callable[[Delta], None], optional: bool = False) -> Store:
         store = Store()
 
         def digest(update: Callable[[Any], list[Delta]], news: object) -> None:
@@ -61,6 +67,7 @@ class Loop:
             path,
             listed=lambda items: self._tasks.put(partial(digest, store.replace, items)),
             changed=lambda event: self._tasks.put(partial(digest, store.apply, event)),
+            optional=optional,
         )
         self._spawn(reflector.run)
         return store

@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 
 class Reflector:
-    """Reports each list and each watch event of one kind, and lists again when a watch expires."""
+    """Reports each list and each watch event of one kind, and lists again when a watch expires.
+
+    An `optional` kind that the apiserver does not serve is reported as empty, and left at that.
+    """
 
     def __init__(
         self,
@@ -21,7 +24,9 @@ class Reflector:
         path: str,
         listed: Callable[[list[Json]], None],
         changed: Callable[[Json], None],
+        optional: bool = False,
     ) -> None:
+        self._optional = optional
         self._client = client
         self._path = path
         self._listed = listed
@@ -32,8 +37,8 @@ class Reflector:
         failures = 0
         while True:
             try:
-                if self._version is None:
-                    self._list()
+                if self._version is None and not self._list():
+                    return
                 failures = 0 if self._watch() else failures + 1
             except OSError as error:
                 log.warning("%s: %s", self._path, error)
@@ -42,12 +47,17 @@ class Reflector:
             if failures > 1:
                 time.sleep(min(PAUSE * (failures - 1), 0.5))
 
-    def _list(self) -> None:
+    def _list(self) -> bool:
+        """Whether the kind is served."""
         reply = self._client.request("GET", self._path)
+        if reply.status in (403, 404) and self._optional:
+            self._listed([])
+            return False
         if not reply.ok:
             raise ConnectionError(f"list refused: {reply.status} {reply.message}")
         self._listed(reply.body.get("items") or [])
         self._version = reply.body["metadata"]["resourceVersion"]
+        return True
 
     def _watch(self) -> bool:
         """Whether it got anywhere."""

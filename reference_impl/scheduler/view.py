@@ -1,6 +1,7 @@
 """What the scheduler has been told, and which of its waiting pods that gives a new chance."""
 
 from dataclasses import replace
+from typing import Any
 
 from reference_impl.objects import (
     Budget,
@@ -11,6 +12,7 @@ from reference_impl.objects import (
     decode_budget,
     decode_pod,
 )
+from reference_impl.objects.kinds import KINDS, Kind
 from reference_impl.scheduler.handlers import Handlers
 from reference_impl.scheduler.store import Delta
 
@@ -20,7 +22,8 @@ class View:
 
     `queue` holds our own pods without a node, as the watch shows them and in order of arrival.
     A pod's entry in `nominations` is read from its status once, and is ours to decide from then on.
-    `awake` holds the pods that have to be looked at again.
+    `awake` holds the pods that have to be looked at again. `others` has the objects of each kind
+    that belongs to a feature, by name.
     """
 
     def __init__(self, handlers: Handlers) -> None:
@@ -30,6 +33,8 @@ class View:
         self.nominations: dict[Uid, str | None] = {}
         self.versions: dict[Uid, str] = {}
         self.awake: set[Uid] = set()
+        self.others: dict[str, dict[str, Any]] = {kind.name: {} for kind in KINDS if kind.feature}
+        self._finished_members: dict[Uid, Pod] = {}
         self._budgets: dict[tuple[str, str], Budget] = {}
         self._namespaces: dict[str, Namespace] = {}
 
@@ -39,11 +44,12 @@ class View:
         Among equals, the pods that are leaving anyway come last, which makes them the victims.
         """
         cached = self.cache.world()
-        pods = (self._nominated(pod) for pod in cached.pods)
+        pods = (self._nominated(pod) for pod in (*cached.pods, *self._finished_members.values()))
+        others = (each for named in self.others.values() for each in named.values())
         return World(
             tuple(sorted(cached.nodes, key=lambda node: node.name)),
             tuple(sorted(pods, key=lambda pod: (pod.terminating, pod.namespace, pod.name))),
-            (*self._budgets.values(), *self._namespaces.values()),
+            (*self._budgets.values(), *self._namespaces.values(), *others),
         )
 
     def next_awake(self) -> Pod | None:
@@ -77,6 +83,7 @@ class View:
         gone = [old] if old and old != new else []
         for uid in gone:
             del self.versions[uid]
+            self._finished_members.pop(uid, None)
             self._dequeue(uid)
         if change.new:
             pod = decode_pod(change.new)
@@ -117,7 +124,16 @@ class View:
         if any(pod.namespace == meta["name"] for pod in self.cache.world().pods):
             self.wake_all()
 
+    def other_changed(self, kind: Kind, change: Delta) -> None:
+        value = kind.decode(change.new or change.old or {}, str)
+        self.others[kind.name][value.name] = value
+        if change.new is None:
+            del self.others[kind.name][value.name]
+        self.wake_all()
+
     def _track(self, pod: Pod) -> None:
+        if pod.spec.gang and pod.node and pod.finished:
+            self._finished_members[pod.uid] = pod
         if not self.is_ours(pod):
             self._dequeue(pod.uid)
             return

@@ -16,6 +16,7 @@ from strategies.constraints import (
 )
 from strategies.constraints.generation import Adder, Generation
 from strategies.constraints.neighbours import any_pod
+from strategies.objects import batch
 from strategies.objects.budgets import BUDGETS
 from strategies.objects.edit import Edit
 from strategies.steps import Watch
@@ -57,7 +58,7 @@ def adders(vocabulary: Vocabulary) -> Mapping[Blocker, Adder]:
 def edits(vocabulary: Vocabulary) -> tuple[Edit, ...]:
     """How an example can change objects other than pods and nodes."""
     offered = (edit for each in generations(vocabulary).values() for edit in each.edits)
-    every = dict.fromkeys((BUDGETS, *offered))
+    every = dict.fromkeys((BUDGETS, *offered, *batch.EDITS))
     return tuple(edit for edit in every if vocabulary.allows(edit.feature))
 
 

@@ -41,6 +41,24 @@ Interleaving = Literal[
 ]
 Interleavings = Sequence[Interleaving]
 _OUTCOMES: tuple[Outcome, ...] = ("pass", "pass", "refuse", "refuse", "fail", "apply-then-fail")
+_AT_TIMES: dict[Interleaving, float] = {
+    "change": 4,
+    "unusual": 3,
+    "delete": 2,
+    "twin": 2,
+    "lag": 3,
+    "restart": 1.5,
+    "update": 1,
+    "last-room": 1,
+    "reuse-name": 1,
+    "place": 0.5,
+}
+
+
+def at_times(factory: StepFactory, chance: float, focus: Sequence[str] = ()) -> Steps:
+    """Perhaps one interleaving, for a scenario whose length depends on the cluster."""
+    if factory.rng.chance(chance):
+        yield from interleave(factory, [factory.rng.weighted(_AT_TIMES)], focus)
 
 
 def interleave(factory: StepFactory, kinds: Interleavings, focus: Sequence[str] = ()) -> Steps:

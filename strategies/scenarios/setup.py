@@ -4,10 +4,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from strategies.step_factory import StepFactory
-from strategies.steps import AddNode, Outcome, Release, SetPhase, Step, Write
+from strategies.steps import (
+    AddNode,
+    DelayWatch,
+    Intercept,
+    Outcome,
+    Release,
+    Relist,
+    ResumeWatch,
+    SetPhase,
+    Step,
+    Watch,
+    Write,
+)
 from strategies.vocabulary import NODE_NAMES
 
 Steps = Iterator[Step]
+_ENDINGS: dict[Outcome, float] = {"pass": 5, "refuse": 4, "apply-then-fail": 1, "fail": 1}
 
 
 def first_nodes(nodes: Iterable[AddNode]) -> Steps:
@@ -42,6 +55,31 @@ def pass_binds(factory: StepFactory) -> Steps:
     for pod in factory.held("bind"):
         if factory.rng.chance(0.9):
             yield Release("bind", pod)
+
+
+def lagging(factory: StepFactory, watch: Watch, steps: Iterable[Step], chance: float) -> Steps:
+    """The steps, at times while one watch is behind."""
+    lags = factory.rng.chance(chance) and watch not in factory.delayed
+    if lags:
+        factory.delayed.add(watch)
+        yield DelayWatch(watch)
+    yield from steps
+    if lags:
+        factory.delayed.discard(watch)
+        yield Relist(watch) if factory.rng.chance(0.25) else ResumeWatch(watch)
+
+
+def intercepted(factory: StepFactory, write: Write, chance: float, passed: int = 0) -> Steps:
+    """At times a write is held or fails, after so many of its kind have `passed`."""
+    if factory.rng.chance(chance):
+        yield from [Intercept(write, "pass")] * passed
+        yield Intercept(write, "hold" if factory.rng.chance(0.6) else failure(factory))
+
+
+def release_all(factory: StepFactory) -> Steps:
+    for hold in factory.cluster.holds():
+        outcome = factory.rng.weighted(_ENDINGS)
+        yield Release(hold.write, hold.pod, outcome)
 
 
 def failure(factory: StepFactory) -> Outcome:

@@ -14,6 +14,7 @@ from strategies.steps.base import (
     Watch,
     Write,
 )
+from strategies.steps.batch import DeleteGang, DeleteQueue, SetGang, SetQueue
 from strategies.steps.cluster import (
     AddNode,
     ClusterStep,
@@ -51,8 +52,10 @@ __all__ = [
     "CreatePod",
     "DelayWatch",
     "DeleteBudget",
+    "DeleteGang",
     "DeleteNode",
     "DeletePod",
+    "DeleteQueue",
     "Hold",
     "Intercept",
     "Outcome",
@@ -65,7 +68,9 @@ __all__ = [
     "Restart",
     "ResumeWatch",
     "SetBudget",
+    "SetGang",
     "SetPhase",
+    "SetQueue",
     "Step",
     "UpdateNode",
     "UpdatePod",

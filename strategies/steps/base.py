@@ -1,7 +1,7 @@
 """What all steps have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -22,6 +22,8 @@ NAMESPACES: Mapping[str, Labels] = {"default": {"team": "a"}, "other": {"team": 
 INITIAL = World.of(Namespace(name, labels) for name, labels in NAMESPACES.items())
 # In a history, a pod's scheduler is one of these two, whatever the target calls itself.
 OWN, FOREIGN = "subject", "foreign"
+# Each is a field, as a dotted path, and what is wrong with it.
+Problems = Iterator[tuple[str, str]]
 # Where a key of the trace and history formats differs from its field.
 _FILE_KEYS = {"no_wait": "hurry", "outcome": "fate"}
 
@@ -47,3 +49,7 @@ class Change(Step):
     @abstractmethod
     def applied(self, world: World) -> World | None:
         """The world just after this step, or None if it does not apply."""
+
+    def conflicts(self, world: World) -> Problems:
+        """Why it makes no sense after the gangs and queues that are set, whatever else there is."""
+        return iter(())

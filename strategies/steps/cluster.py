@@ -21,7 +21,8 @@ from reference_impl.objects import (
     World,
 )
 from strategies.steps import wording
-from strategies.steps.base import FOREIGN, OWN, Change
+from strategies.steps.base import FOREIGN, OWN, Change, Problems
+from strategies.steps.batch import BatchStep, membership_problems
 from strategies.steps.faults import DelayWatch, Intercept, Release, Relist, Restart, ResumeWatch
 
 
@@ -110,8 +111,13 @@ class CreatePod(Change):
         uid = f"new-{self.pod}"
         return Pod(self.pod, uid, self.spec, self.namespace, self.labels, scheduler, self.node)
 
+    def conflicts(self, world: World) -> Problems:
+        yield from membership_problems(self.spec, world)
+        if (self.spec.gang or self.spec.queue) and (self.foreign or self.namespace != "default"):
+            yield "spec", "a member is the subject's own, in the default namespace: make it so"
+
     def applied(self, world: World) -> World | None:
-        if world.pod(self.pod) or (self.node and self.spec.gates):
+        if world.pod(self.pod) or (self.node and self.spec.gates) or any(self.conflicts(world)):
             return None
         return world.with_pods([self.made()])
 
@@ -316,6 +322,7 @@ ClusterStep = (
     | SetBudget
     | DeleteBudget
     | RelabelNamespace
+    | BatchStep
     | Intercept
     | Release
     | DelayWatch

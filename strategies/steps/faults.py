@@ -13,7 +13,13 @@ _OUTCOMES = {
     "throttle": "answer {} with 429",
     "refuse": "refuse {} with 403",
 }
-_WRITES = {"status": "status write"}
+_WRITES = {
+    "status": "status write",
+    "gangs-update": "write to a gang",
+    "gangs-status": "write to a gang's status",
+    "queues-update": "write to a queue",
+    "queues-status": "write to a queue's status",
+}
 
 
 @dataclass(frozen=True)

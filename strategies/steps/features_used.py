@@ -1,14 +1,38 @@
 """The features without which a trace's steps cannot be judged."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from strategies.features import Feature, Features
-from strategies.steps import CreatePod, ResizePod, SetBudget, Step
+from strategies.steps import (
+    CreatePod,
+    DeleteGang,
+    DeleteQueue,
+    ResizePod,
+    SetBudget,
+    SetGang,
+    SetQueue,
+    Step,
+)
 
 
 def features_used(steps: Iterable[Step]) -> Features:
-    """A subject that does not declare one of these may rightly ignore what the steps ask for."""
-    return frozenset(feature for step in steps for feature in _used_by(step))
+    """The features of one example. A subject that lacks one may rightly ignore what it asks."""
+    listed = list(steps)
+    return frozenset((*(feature for step in listed for feature in _used_by(step)), *_edits(listed)))
+
+
+def _edits(steps: Sequence[Step]) -> Iterator[Feature]:
+    made: set[tuple[Feature, str]] = set()
+    for step in steps:
+        match step:
+            case SetGang(gang=name) | SetQueue(queue=name):
+                edit = Feature.GANG_EDITS if isinstance(step, SetGang) else Feature.QUEUE_EDITS
+                yield from [edit] if (edit, name) in made else ()
+                made.add((edit, name))
+            case DeleteGang():
+                made.discard((Feature.GANG_EDITS, step.gang))
+            case DeleteQueue():
+                made.discard((Feature.QUEUE_EDITS, step.queue))
 
 
 def _used_by(step: Step) -> Iterator[Feature]:
@@ -16,6 +40,10 @@ def _used_by(step: Step) -> Iterator[Feature]:
         yield Feature.IN_PLACE_RESIZE
     if isinstance(step, SetBudget):
         yield Feature.DISRUPTION_BUDGETS
+    if isinstance(step, SetGang):
+        yield from [Feature.GANGS, *[Feature.GANG_ROLES] * bool(step.roles)]
+    if isinstance(step, SetQueue):
+        yield from [Feature.QUEUES, *[Feature.QUEUE_TREE] * bool(step.parent)]
     if not isinstance(step, CreatePod):
         return
     spec = step.spec

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, get_args
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from strategies.steps import documents
-from strategies.steps.base import file_key
+from strategies.steps.base import INITIAL, Change, file_key
+from strategies.steps.batch import BatchStep
 from strategies.steps.documents import Location, abridged, advice
 from strategies.steps.trace import MACHINES, AnyStep, Trace
 from strategies.steps.validation import problems
@@ -115,11 +116,15 @@ def _check_length(examples: list[tuple[str, object]]) -> None:
 def _steps(written: list[object], example: str) -> tuple[AnyStep, ...]:
     """One at a time, since the validator lists every mistake in what it is given."""
     steps: list[AnyStep] = []
+    world = INITIAL
     for number, each in enumerate(written, 1):
         try:
             steps += _validated({"steps": [each]}).steps
-            for field, problem in problems(steps[-1]):
+            step = steps[-1]
+            conflicts = step.conflicts(world) if isinstance(step, Change) else ()
+            for field, problem in chain(problems(step), conflicts):
                 raise TraceError(f"{field}: {problem}")
+            world = (step.applied(world) if isinstance(step, BatchStep) else None) or world
         except TraceError as error:
             raise TraceError(f"{example}step {number}: {error}") from None
     return tuple(steps)

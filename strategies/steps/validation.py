@@ -24,16 +24,15 @@ from reference_impl.objects import (
     Taint,
     Toleration,
 )
-from strategies.steps import SetBudget
+from strategies.steps import SetBudget, SetGang
+from strategies.steps.base import Problems
 from strategies.steps.documents import MAX_DIGITS
-
-# Each is a field, as a dotted path, and what is wrong with it.
-Problems = Iterator[tuple[str, str]]
 
 _INT32 = 2**31 - 1
 _INT64 = 2**63 - 1
 _HIGHEST_PRIORITY = 1_000_000_000
 _SHORT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
+_NAMES = ("pod", "node", "budget", "gang", "role", "queue", "parent")
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -71,15 +70,21 @@ def _under(field: str | int, found: Problems) -> Problems:
 
 def _by_field(name: str, content: Any) -> Problems:
     """The rules for fields that mean the same wherever they are."""
-    if name in ("pod", "node", "budget") and isinstance(content, str):
-        if not _SHORT_NAME.fullmatch(content):
-            yield "", f"{content!r} is no name: use up to 30 of a-z, 0-9 and inner hyphens"
-    elif name in ("allocatable", "requests", "limits", "overhead"):
+    if name in _NAMES and isinstance(content, str):
+        yield from _name(content)
+    elif name == "roles":
+        yield from (problem for role in content for problem in _name(role))
+    elif name in ("allocatable", "requests", "limits", "overhead", "ceiling", "share"):
         yield from _quantities(content, of_pod=name != "allocatable")
     elif name in ("labels", "node_selector"):
         yield from _labels(content)
     elif name == "taints" and content:
         yield from _once("", (f"{each.key}:{each.effect}" for each in content))
+
+
+def _name(name: str) -> Problems:
+    if not _SHORT_NAME.fullmatch(name):
+        yield "", f"{name!r} is no name: use up to 30 of a-z, 0-9 and inner hyphens"
 
 
 def _key(field: str, key: str) -> Problems:
@@ -254,3 +259,8 @@ def _pod_spec(spec: PodSpec) -> Problems:
 def _budget(step: SetBudget) -> Problems:
     # Its status also holds one more than this.
     yield from _within("allowed", step.allowed, 0, _INT32 - 1)
+
+
+@_by_type.register
+def _gang(step: SetGang) -> Problems:
+    yield from _within("priority", step.priority, -_INT32 - 1, _HIGHEST_PRIORITY)

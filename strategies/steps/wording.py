@@ -40,7 +40,7 @@ def node(
     cordoned: bool | None,
 ) -> str:
     return listed(
-        _quantities(allocatable),
+        quantities(allocatable),
         labels(pairs),
         *(f"taint {each.key}={each.value}:{each.effect}" for each in taints or ()),
         {True: "cordoned", False: "uncordoned", None: ""}[cordoned],
@@ -54,7 +54,7 @@ def pod(spec: PodSpec) -> str:
             f"{'sidecar' if each.sidecar else 'init'} ({_container(each)})"
             for each in spec.init_containers
         ),
-        _after("overhead", _quantities(spec.overhead)),
+        _after("overhead", quantities(spec.overhead)),
         f"priority {spec.priority}" if spec.priority else "",
         "" if spec.may_preempt else "never preempts",
         _after("selects", labels(spec.node_selector)),
@@ -65,6 +65,8 @@ def pod(spec: PodSpec) -> str:
         *(f"avoids {_pod_term(term)}" for term in spec.anti_affinity),
         *map(_spread, spec.spread),
         _after("gated by", " and ".join(map(_short, spec.gates))),
+        _after("in gang", spec.gang or "") + _after(" as", spec.role or ""),
+        _after("in queue", spec.queue or ""),
     )
 
 
@@ -80,8 +82,8 @@ def _all(phrases: Iterable[str]) -> str:
     return " and ".join(filter(None, phrases))
 
 
-def _quantities(quantities: Quantities) -> str:
-    return " ".join(f"{_short(name)} {text}" for name, text in quantities.items())
+def quantities(amounts: Quantities) -> str:
+    return " ".join(f"{_short(name)} {text}" for name, text in amounts.items())
 
 
 def _container(container: Container) -> str:
@@ -90,7 +92,7 @@ def _container(container: Container) -> str:
         for each in container.host_ports
     )
     guaranteed = all(name in container.limits for name in ("cpu", "memory"))
-    requests = _quantities(container.requests) or "no requests"
+    requests = quantities(container.requests) or "no requests"
     return requests + (" with limits" if guaranteed else "") + "".join(ports)
 
 

@@ -7,7 +7,7 @@ from conformance.history.calls import Bind, StatusWrite
 from conformance.history.entries import Answered, Arrived, Barrier, Delivered, Relisted
 from conformance.history.timeline import Timeline
 from conformance.invariants.models.assumptions import with_assumptions
-from conformance.invariants.models.obligations import Obligation
+from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
 from reference_impl.objects.kinds import KINDS, kind_named

@@ -5,91 +5,33 @@ for which a scheduler may still hold it back. A set is owed its binds only if it
 subject counts its own unfinished writes. docs/judgement.md works through an example.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 
 from conformance.history.calls import Bind, StatusWrite
-from conformance.history.entries import Probed
 from conformance.history.timeline import Timeline
 from conformance.history.undecoded import UNDECODED, undecoded
 from conformance.history.views import UndecidedError, variants
+from conformance.invariants.models import gang_obligations, pod_obligations, queue_obligations
 from conformance.invariants.models.assumptions import assumptions, since_restart, unfinished
-from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Node, Pod, World
+from conformance.invariants.models.outlook import Obligation, Outlook, Pods
+from reference_impl.constraints.fit import FIT
+from reference_impl.objects import Gang, Node, Pod, World
 from reference_impl.preemption import PREEMPTION
 from strategies.features import Feature, Features
 from strategies.steps import OWN
 
-Pods = tuple[Pod, ...]
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """The cluster at one position, with the subject's unfinished writes counted in one way.
-
-    `waiting` are the subject's pods that it has still to find a node for.
-    """
-
-    line: Timeline
-    position: int
-    features: Features
-    waiting: Pods
-    world: World
-
-    @cached_property
-    def stored(self) -> World:
-        return self.line.truth(self.position)
-
-
-# Whether a correct scheduler may keep these pods waiting, although there are nodes for them.
-Policy = Callable[[Pods, Outlook], bool]
-
-
-@dataclass(frozen=True)
-class ObligationRule:
-    """One ground on which pods are owed binds.
-
-    `sets` gives the sets of pods that it speaks for, and `nodes` a node for each pod of a set, if
-    there is room. A set that stays pending breaks `invariant`. If it last waited for a reservation
-    that has since ended, it breaks the invariant that `released` gives for that blocker.
-    """
-
-    invariant: str
-    sets: Callable[[Outlook], Iterable[Pods]]
-    nodes: Callable[[Pods, Outlook], tuple[str, ...] | None]
-    policies: tuple[Policy, ...] = ()
-    preempts: bool = False
-    released: Mapping[Blocker, str] = field(default_factory=dict)
-
-    def owed(self, pods: Pods, outlook: Outlook) -> "Obligation | None":
-        if any(policy(pods, outlook) for policy in self.policies):
-            return None
-        nodes = self.nodes(pods, outlook)
-        return None if nodes is None else Obligation(self, pods, nodes)
-
-
-@dataclass(frozen=True)
-class Obligation:
-    """A set of pods that is owed binds, with a node for each that shows that there is room."""
-
-    rule: ObligationRule = field(repr=False)
-    pods: Pods
-    nodes: tuple[str, ...]
-
-    @property
-    def pod(self) -> Pod:
-        """The pod that a finding names."""
-        return self.pods[0]
-
-    @property
-    def node(self) -> str:
-        return self.nodes[0]
-
-    @property
-    def preempts(self) -> bool:
-        """Whether the room is there only once pods of lower priority are gone."""
-        return self.rule.preempts
+OBLIGATION_RULES = (
+    pod_obligations.PROBE_FITS,
+    pod_obligations.POD_FITS,
+    pod_obligations.POD_PREEMPTS,
+    gang_obligations.GANG_COMPLETES,
+    gang_obligations.GANG_FITS,
+    gang_obligations.GANG_IS_STRANDED,
+    queue_obligations.QUOTA_IS_FREE,
+    queue_obligations.POD_IS_WITHIN_QUOTA,
+    queue_obligations.POD_RECLAIMS,
+)
 
 
 def obligations(line: Timeline, position: int, features: Features) -> list[Obligation]:
@@ -149,7 +91,8 @@ def _outlooks(line: Timeline, position: int, features: Features) -> Iterator[Out
     waiting = tuple(
         pod for pod in world.pods if pod.waiting and pod.scheduler == OWN and pod.uid not in tried
     )
-    for each in variants(world, unfinished(line, position, world)) if waiting else ():
+    owing = bool(waiting) or (Feature.GANG_TEARDOWN in features and bool(world.each(Gang)))
+    for each in variants(world, unfinished(line, position, world)) if owing else ():
         yield Outlook(line, position, features, waiting, each)
 
 
@@ -180,80 +123,3 @@ def void_nominees(world: World) -> list[Pod]:
 
     nominees = (pod for pod in world.pods if pod.nominated and pod.waiting)
     return [pod for pod in nominees if not hopeful(pod, world.node(pod.nominated))]
-
-
-def _each_pod(outlook: Outlook) -> list[Pods]:
-    return [(pod,) for pod in outlook.waiting]
-
-
-def _each_probe(outlook: Outlook) -> list[Pods]:
-    probing = any(isinstance(each, Probed) for each in outlook.line.entries[: outlook.position])
-    return _each_pod(outlook) if probing else []
-
-
-def _free_node(pods: Pods, outlook: Outlook) -> tuple[str] | None:
-    (pod,), world = pods, outlook.world
-    free = (node for node in world.nodes if FIT.fits_with_nominees(pod, node, world))
-    return next(((node.name,) for node in free), None)
-
-
-def _node_with_victims(pods: Pods, outlook: Outlook) -> tuple[str] | None:
-    (pod,), world = pods, outlook.world
-    if Feature.PREEMPTS_ANY_POD not in outlook.features:
-        world = world.with_pods(
-            replace(other, spec=replace(other.spec, priority=pod.priority))
-            for other in world.pods
-            if other.charged and (other.scheduler != OWN or other.phase != "Running")
-        )
-    return next(((node.name,) for node in world.nodes if PREEMPTION.helps(pod, node, world)), None)
-
-
-def _room_is_set_aside(pods: Pods, outlook: Outlook) -> bool:
-    """Whether some pod may be waiting for room that is coming free, even if it fits elsewhere.
-
-    Without nominations nothing shows which room is set aside for it, so any pod may have to wait.
-    """
-    if Feature.NOMINATION in outlook.features:
-        return False
-    world = outlook.stored
-    leaving = [pod for pod in world.pods if pod.terminating and pod.charged]
-    nodes = [node for node in world.nodes if any(pod.node == node.name for pod in leaving)]
-    return any(
-        FIT.fits(pod, node, world.without(leaving)) and not FIT.fits(pod, node, world)
-        for pod in world.pods
-        if pod.waiting and pod.scheduler == OWN
-        for node in nodes
-    )
-
-
-def _awaits_its_victims(pods: Pods, outlook: Outlook) -> bool:
-    """Whether a nominee's victims are terminating. It may then take another node, but need not."""
-    nodes = (pod.nominated for pod in pods if pod.nominated)
-    return any(other.terminating for node in nodes for other in outlook.world.pods_on(node))
-
-
-def _may_not_preempt(pods: Pods, outlook: Outlook) -> bool:
-    declared = Feature.PREEMPTION in outlook.features
-    return not (declared and all(pod.spec.may_preempt for pod in pods))
-
-
-def _lower_pod_is_leaving(pods: Pods, outlook: Outlook) -> bool:
-    """Whether a pod that it outranks is on its way out. It may wait, whoever removed that pod."""
-    leaving = (other for other in outlook.world.pods if other.terminating)
-    return any(other.priority < pod.priority for other in leaving for pod in pods)
-
-
-_WAITS = (_room_is_set_aside, _awaits_its_victims)
-_RELEASED = {Blocker.NOMINATION: "nomination-released"}
-
-PROBE_FITS = ObligationRule("no-phantom-usage", _each_probe, _free_node, _WAITS)
-POD_FITS = ObligationRule("fits-gets-bound", _each_pod, _free_node, _WAITS, released=_RELEASED)
-POD_PREEMPTS = ObligationRule(
-    "preemptor-progresses",
-    _each_pod,
-    _node_with_victims,
-    (_may_not_preempt, _lower_pod_is_leaving, *_WAITS),
-    preempts=True,
-    released=_RELEASED,
-)
-OBLIGATION_RULES = (PROBE_FITS, POD_FITS, POD_PREEMPTS)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
-from conformance.history.entries import Relisted, Stored
+from conformance.history.entries import Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.models.assumptions import since_restart
 from conformance.invariants.models.missed_wakeup import MissedWakeup, Stall
-from conformance.invariants.models.obligations import Obligation, rests_on_void_nomination
+from conformance.invariants.models.obligations import rests_on_void_nomination
+from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import Blocker
+from reference_impl.objects import Pod
 from strategies.features import Features
 
 
@@ -31,6 +33,18 @@ def stall(line: Timeline, position: int, obligation: Obligation, features: Featu
     return Stall(failure) if failed > lifted else unblocking
 
 
+def last_event(line: Timeline, position: int, obligation: Obligation) -> str:
+    """For the members of gangs and queues: a failed bind of theirs, or else the last step."""
+    gang = obligation.pod.spec.gang
+    ours = {*(pod.uid for pod in obligation.pods), *(line.members(gang, position) if gang else ())}
+    binds = since_restart(line, line.exchanges(Bind), position)
+    if any(each.failed and line.uid_of(each) in ours for each in binds):
+        return "after-failed-bind"
+    marks = (each for each in line.entries[:position] if isinstance(each, Stepped | Ended))
+    *_, last = None, *marks
+    return f"after-{last.step.do}" if isinstance(last, Stepped) else "at-the-end"
+
+
 def _failures(
     line: Timeline, position: int, obligation: Obligation
 ) -> Iterator[tuple[Exchange[Call], str]]:
@@ -46,11 +60,17 @@ def _failures(
             yield each, "after-failed-victim-mark"
 
 
-def phantom_usage(line: Timeline, node: str) -> str:
-    """The likeliest origin of usage that the subject counts on a node, and that is not there."""
+def phantom_usage(line: Timeline, node: str, queue: str | None = None) -> str:
+    """The likeliest origin of usage that the subject counts on a node, or else against a queue."""
+
+    def concerned(pod: Pod | None, *hosts: str | None) -> bool:
+        return bool(pod and pod.spec.queue == queue) if queue else node in hosts
+
     stored = [entry for entry in line.entries if isinstance(entry, Stored)]
-    binds = [each for each in line.own(Bind, line.now) if each.call.node == node]
-    pods = [each for each in stored if each.pod and node in (each.pod.node, each.pod.nominated)]
+    binds = [
+        each for each in line.own(Bind, line.now) if concerned(line.pod_of(each), each.call.node)
+    ]
+    pods = [s for s in stored if s.pod and concerned(s.pod, s.pod.node, s.pod.nominated)]
     origins = {
         "after-failed-bind": any(each.failed for each in binds),
         "after-restart": line.process(line.now) > 0,

@@ -155,7 +155,7 @@ class Script:
         for kind in KINDS:
             old = {each.name: each for each in self.world.each(kind.type)}
             new = {each.name: each for each in world.each(kind.type)}
-            for name in new.keys() - old.keys():
+            for name in new.keys() - old.keys() if hasattr(kind.type, "uid") else ():
                 new[name] = replace(new[name], uid=f"uid-{next(self._numbers)}")
             for name in sorted(old.keys() | new.keys()):
                 if old.get(name) != new.get(name):

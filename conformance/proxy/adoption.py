@@ -1,0 +1,68 @@
+"""Objects that the subject creates itself, which its lane has to take on before it can see them."""
+
+import re
+from dataclasses import dataclass, replace
+
+import orjson
+
+from conformance.history.recorder import Recorder
+from conformance.names import LANE_LABEL, SEEN_BY_LABEL
+from conformance.proxy import bodies
+from conformance.proxy.requests import ApiRequest
+from conformance.proxy.upstream import Answer, Upstream, refusal
+from reference_impl.scheduler.client import MERGE_PATCH
+
+
+@dataclass(frozen=True)
+class Adopted:
+    """An object other than a pod, with the UIDs of the pods that own it."""
+
+    path: str
+    owners: frozenset[str]
+
+
+class Adoption:
+    """Labels what the subject creates as its lane's. A pod also gets a short name.
+
+    `objects` is replaced, never changed, so that the other thread may read it at any time.
+    """
+
+    def __init__(self, recorder: Recorder, upstream: Upstream) -> None:
+        self.objects: tuple[Adopted, ...] = ()
+        self._recorder = recorder
+        self._upstream = upstream
+
+    async def create(self, request: ApiRequest) -> Answer:
+        names = self._recorder.names
+        examples = re.findall(rf"{re.escape(names.lane)}-(\d+)-".encode(), request.body)
+        if examples and names.example not in map(int, examples):
+            return refusal(403, "the example that this belongs to is over")
+        answer = await self._upstream.exchange(request)
+        if not (name := bodies.text(answer.metadata, "name")):
+            return answer
+        path = replace(request.route, name=name).path
+        if request.route.resource == "pods":
+            names.made[name] = f"made-{len(names.made) + 1}"
+        else:
+            owners = answer.metadata.get("ownerReferences") or ()
+            pods = frozenset(each["uid"] for each in owners if each["kind"] == "Pod")
+            self.objects += (Adopted(path, pods),)
+        labels = dict.fromkeys((LANE_LABEL, SEEN_BY_LABEL), names.lane)
+        await self._write("PATCH", path, {"metadata": {"labels": labels}})
+        if names is not self._recorder.names:
+            await self._write("DELETE", path, {"gracePeriodSeconds": 0})
+        return answer
+
+    def orphans(self, living: set[str]) -> list[Adopted]:
+        """The objects that a garbage collector would delete, if only these pods were left."""
+        return [each for each in self.objects if each.owners and not each.owners & living]
+
+    async def collect(self, objects: list[Adopted]) -> None:
+        self.objects = tuple(each for each in self.objects if each not in objects)
+        for each in objects:
+            await self._write("DELETE", each.path, {})
+
+    async def _write(self, method: str, path: str, body: object) -> None:
+        headers = {"content-type": MERGE_PATCH if method == "PATCH" else bodies.JSON}
+        request = ApiRequest(method, path, headers=headers, body=orjson.dumps(body))
+        await self._upstream.exchange(request, as_harness=True)
