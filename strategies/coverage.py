@@ -15,7 +15,15 @@ from strategies.constraints.generation import Generation
 from strategies.features import Feature
 from strategies.rng import AVOIDED, Seen
 from strategies.situations import FIELD_CHANGES, NOMINEES, FieldChange, Unblocking
-from strategies.steps import ClusterStep, ResizePod, Watch, Write
+from strategies.steps import (
+    ClusterStep,
+    ReportSize,
+    ResizePod,
+    StartStandby,
+    StopLeader,
+    Watch,
+    Write,
+)
 from strategies.vocabulary import Vocabulary
 
 
@@ -100,7 +108,13 @@ def overlaps(vocabulary: Vocabulary) -> list[Overlap]:
     faults = [held("bind"), *map(delayed, catalogue.watches(vocabulary))]
     faults += [held("status")] * (Feature.REPORTS_UNSCHEDULABLE in features)
     faults += [held("removal")] * (Feature.PREEMPTION in features)
-    optional = {ResizePod, *(kind for edit in catalogue.edits(Vocabulary()) for kind in edit.steps)}
+    optional = {
+        ResizePod,
+        ReportSize,
+        StartStandby,
+        StopLeader,
+        *(kind for edit in catalogue.edits(Vocabulary()) for kind in edit.steps),
+    }
     used = {kind for edit in catalogue.edits(vocabulary) for kind in edit.steps}
     used |= {ResizePod} if Feature.IN_PLACE_RESIZE in features else set()
     steps = [kind.do for kind in get_args(ClusterStep) if kind not in optional - used]

@@ -45,6 +45,16 @@ class Feature(StrEnum):
     SHARE_FLOOR = "share-floor"
     QUEUE_TREE = "queue-tree"
     QUEUE_EDITS = "queue-edits"
+    POD_LEVEL_RESOURCES = "pod-level-resources"
+    PENDING_RESIZES = "pending-resizes"
+    POD_FINALIZERS = "pod-finalizers"
+    DEVICES = "devices"
+    VOLUMES = "volumes"
+    VOLUME_BINDING = "volume-binding"
+    SINGLE_POD_VOLUMES = "single-pod-volumes"
+    COUNTS_ATTACHMENTS = "counts-attachments"
+    FAILOVER = "failover"
+    FRESH_TAKEOVER = "fresh-takeover"
 
     @property
     def promise(self) -> str:
@@ -59,7 +69,7 @@ class Feature(StrEnum):
 
 Features = frozenset[Feature]
 
-# The features that bring kinds of object and scenarios of their own, with those that add to each.
+# The features that only some examples are about, with those that add to each.
 AREAS: dict[Feature, tuple[Feature, ...]] = {
     Feature.GANGS: (
         Feature.GANGS_HOLD_NOTHING,
@@ -80,6 +90,21 @@ AREAS: dict[Feature, tuple[Feature, ...]] = {
         Feature.QUEUE_TREE,
         Feature.QUEUE_EDITS,
     ),
+    Feature.PENDING_RESIZES: (),
+    Feature.POD_FINALIZERS: (),
+    Feature.DEVICES: (),
+    Feature.VOLUMES: (
+        Feature.VOLUME_BINDING,
+        Feature.SINGLE_POD_VOLUMES,
+        Feature.COUNTS_ATTACHMENTS,
+    ),
+    Feature.FAILOVER: (Feature.FRESH_TAKEOVER,),
+}
+# The first release of the apiserver that has what a feature needs, on by default.
+APISERVER_SINCE = {
+    Feature.PENDING_RESIZES: "1.33",
+    Feature.POD_LEVEL_RESOURCES: "1.34",
+    Feature.DEVICES: "1.34",
 }
 
 _PROMISES = {
@@ -141,6 +166,33 @@ _PROMISES = {
     Feature.SHARE_FLOOR: "No victim takes its queue below its share.",
     Feature.QUEUE_TREE: "A queue's ceiling also holds for all the queues below it together.",
     Feature.QUEUE_EDITS: "A queue's ceiling and share may change.",
+    Feature.POD_LEVEL_RESOURCES: (
+        "A pod's own `spec.resources` count in place of its containers'. This needs kube-apiserver "
+        "1.34."
+    ),
+    Feature.PENDING_RESIZES: (
+        "A resized pod counts with the larger size until the kubelet reports the new one, or with "
+        "the old one if it refuses. This needs `in-place-resize`."
+    ),
+    Feature.POD_FINALIZERS: (
+        "A deleted pod that a finalizer keeps holds its room if it is bound, and none if it is not."
+    ),
+    Feature.DEVICES: (
+        "Claims of `resource.k8s.io/v1` are allocated and reserved before their pods are bound. "
+        "This needs kube-apiserver 1.34."
+    ),
+    Feature.VOLUMES: "A pod goes only where its volumes can be reached and attached.",
+    Feature.VOLUME_BINDING: (
+        "For a WaitForFirstConsumer claim, a volume or a node is chosen, and the bind waits for it."
+    ),
+    Feature.SINGLE_POD_VOLUMES: "No two pods use one ReadWriteOncePod claim.",
+    Feature.COUNTS_ATTACHMENTS: (
+        "A volume counts against a node's limit for as long as its VolumeAttachment stays."
+    ),
+    Feature.FAILOVER: "Of two instances, only the one that has the Lease acts.",
+    Feature.FRESH_TAKEOVER: (
+        "A new leader knows all that the old one did, however late its watches were as a standby."
+    ),
 }
 
 

@@ -24,11 +24,18 @@ T = TypeVar("T")
 
 # The features that shape pods and budgets. The others only decide what is judged.
 _OPTIONAL = (
-    *dict.fromkeys(Feature(name) for each in GENERATIONS if (name := each.constraint.feature)),
+    *sorted(
+        within_areas(
+            frozenset(Feature(name) for each in GENERATIONS if (name := each.constraint.feature))
+        )
+    ),
+    Feature.POD_LEVEL_RESOURCES,
     Feature.DISRUPTION_BUDGETS,
     Feature.IN_PLACE_RESIZE,
 )
-_PLAIN_WEIGHT = 12
+_PLAIN_WEIGHT = 16
+# Of the examples with volumes. Each pod that waits for one takes a second or more.
+_LATE_BINDING = 0.4
 _INTERLEAVINGS: dict[Interleaving, int] = {
     "change": 8,
     "unusual": 5,
@@ -65,18 +72,23 @@ def area_subsets(features: Features) -> st.SearchStrategy[Features]:
     declared = [each for each in AREAS if each in features]
     if not declared:
         return st.just(features)
-    weights: dict[tuple[Feature, ...], int] = {(each,): AREA_WEIGHTS[each] for each in declared}
+    weights: dict[tuple[Feature, ...], float] = {(each,): AREA_WEIGHTS[each] for each in declared}
     weights |= {
-        pair: min(map(AREA_WEIGHTS.__getitem__, pair)) // 3 for pair in combinations(declared, 2)
+        pair: min(map(AREA_WEIGHTS.__getitem__, pair)) / len(declared)
+        for pair in combinations(declared, 2)
     }
     weights[()] = _PLAIN_WEIGHT
 
     def narrowed(seed: int) -> Features:
         # Hypothesis favours the simplest of any options, which would be the same area each time.
-        areas = SeededRng(seed).weighted(weights)
+        rng = SeededRng(seed)
+        areas = rng.weighted(weights)
+        kept = within_areas(features, areas)
+        kept -= set() if rng.chance(_LATE_BINDING) else {Feature.VOLUME_BINDING}
         # Members neither preempt nor are preempted, but in the scenarios that are about that.
-        batch = {Feature.GANGS, Feature.QUEUES} & set(areas)
-        return within_areas(features, areas) - ({Feature.PREEMPTION} if batch else set())
+        # Nor do pods beside one that waits for a volume, on a node that nothing shows.
+        unseen = {Feature.GANGS, Feature.QUEUES, Feature.VOLUME_BINDING} & kept
+        return kept - ({Feature.PREEMPTION} if unseen else set())
 
     return seeds.map(narrowed)
 

@@ -108,9 +108,9 @@ def object_change(old: Any, new: Any, own: bool = False) -> str:
 
 
 def change(before: World, after: World, own: str | None = None) -> str | None:
-    """The name of the one change that a step makes, or None if it makes none."""
+    """The name of the change that a step makes, or of its last. None if it makes none."""
     olds, news = _objects(before), _objects(after)
-    for key in {**olds, **news}:
+    for key in reversed({**olds, **news}):
         if olds.get(key) is not news.get(key):
             return object_change(olds.get(key), news.get(key), key[1] == own)
     return None

@@ -9,6 +9,7 @@ from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import amounts
 from reference_impl.objects import Labels, Node, Phase, Pod, World
 from strategies.constraints import catalogue
+from strategies.features import Feature
 from strategies.objects import nodes, pods
 from strategies.objects.shapes import Demand, shaped
 from strategies.rng import Rng, Seen
@@ -21,6 +22,7 @@ from strategies.steps import (
     Hold,
     PlacePod,
     ReapPod,
+    ReportSize,
     ResizePod,
     SetPhase,
     UpdateNode,
@@ -74,6 +76,7 @@ class StepFactory:
         return world
 
     pod_name = staticmethod(pods.free_name)
+    pinned = staticmethod(pods.pinned)
 
     def new_name(self, prefix: str) -> str:
         """A name new to the example, since schedulers keep a deleted gang or queue for a time."""
@@ -125,8 +128,8 @@ class StepFactory:
         return replace(pod, spec=replace(pod.spec, priority=priority, may_preempt=True))
 
     def resident(self, pod: CreatePod, node: Node) -> CreatePod:
-        """The pod, born on a node."""
-        spec, foreign = replace(pod.spec, gates=()), self.rng.chance(0.4)
+        """The pod, born on a node. Only a scheduler could have reserved its claims."""
+        spec, foreign = replace(pod.spec, gates=(), claims=()), self.rng.chance(0.4)
         return replace(pod, spec=spec, node=node.name, foreign=foreign and not pod.made().member)
 
     def peer(self, pod: CreatePod, other: CreatePod, node: Node) -> CreatePod:
@@ -137,7 +140,8 @@ class StepFactory:
     def twin(self, world: World, pod: Pod) -> CreatePod:
         """Another replica of a pod, wanting just what it wants."""
         own = tuple(each for each in pod.spec.tolerations if each.key not in _ADMISSION_TOLERATES)
-        spec = replace(pod.spec, gates=(), tolerations=own)
+        containers = (replace(each, reported={}, refused=False) for each in pod.spec.containers)
+        spec = replace(pod.spec, gates=(), tolerations=own, containers=tuple(containers))
         if pods.fixed_labels(pod):
             spec = replace(spec, spread=())  # The apiserver has rewritten their selectors.
         elsewhere = pod.namespace == "other"
@@ -170,6 +174,7 @@ class StepFactory:
             "delete": [ReapPod(name) if pod.terminating else DeletePod(name)],
             "terminate": [DeletePod(name, graceful=True)] if pod.charged else [],
             "place": [PlacePod(name, node.name) for node in roomy] if pod.waiting else [],
+            "report": [ReportSize(name)] * (Feature.PENDING_RESIZES in self.features),
         }
 
     def node_changes(self, node: Node) -> dict[str, Sequence[Change]]:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from reference_impl.constraints.rule import RULE_IN_FORCE, Rule
-from reference_impl.objects import ZONE
-from strategies.features import AREAS, Feature, Features
+from reference_impl.objects import ZONE, World
+from strategies.features import Feature, Features
 
 GPU = "example.com/gpu"
 PRIORITIES = (-10, 0, 10, 100, 1_000_000_000)
+# Where a number of 32 or 64 bits ends, and where the sum of two such does.
+EDGES = tuple(edge for bits in (31, 63) for edge in (2 ** (bits - 1), 2**bits - 1))
 NODE_NAMES = ("n1", "n2", "n3", "n4")
 LabelValues = Mapping[str, Sequence[str]]
 POD_LABELS: LabelValues = {"app": ("a", "b"), "tier": ("x", "y")}
@@ -49,10 +52,6 @@ class Vocabulary:
         return feature is None or Feature(feature) in self.features
 
     @cached_property
-    def areas(self) -> tuple[Feature, ...]:
-        return tuple(each for each in AREAS if each in self.features)
-
-    @cached_property
     def own_keys(self) -> tuple[str, ...]:
         return tuple(each.key for each in self.resources)
 
@@ -63,3 +62,8 @@ class Vocabulary:
     @cached_property
     def node_labels(self) -> LabelValues:
         return {**NODE_LABELS, **(self.rule.node_labels if self.rule else {})}
+
+
+def unused(prefix: str, world: World, kind: type) -> str:
+    """The first name that no object of a kind has, so that names are reused."""
+    return next(name for n in count(1) if not world.named(kind, name := f"{prefix}{n}"))

@@ -7,11 +7,16 @@ from conformance.history import Ceiling
 from conformance.invariants.models.queue_obligations import room_in
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import quantity
+from reference_impl.devices import DEVICES, MOST_DEVICES
 from reference_impl.gangs import Gangs
 from reference_impl.objects import (
     HOSTNAME,
+    Claim,
     Container,
+    DeviceOption,
+    DeviceRequest,
     Gang,
+    Node,
     PodSpec,
     Quantities,
     Queue,
@@ -21,6 +26,7 @@ from reference_impl.objects import (
 from strategies.features import Features
 from strategies.steps import AddNode, Change, CreatePod, DeleteGang, DeletePod
 from strategies.steps.batch import children
+from strategies.steps.devices import CreateClaim, DeleteClaim, SetDeviceClass, SyncClaim
 
 SPARE_NODE = AddNode("probe-node", {"cpu": "1000", "memory": "1000Gi"})
 _MOST_QUEUES = 3
@@ -79,6 +85,23 @@ def queue_fits(
                 for word, size in (("all", all_of_it), ("more", little))
             )
             yield _in_queue(exact, queue), _in_queue(more, queue)
+
+
+def without_claims(world: World) -> Iterator[Change]:
+    """The steps that free every device."""
+    yield from (DeletePod(pod.name) for pod in world.pods if pod.spec.claims)
+    for claim in world.each(Claim):
+        yield from (SyncClaim(claim.name), DeleteClaim(claim.name, force=True))
+
+
+def all_devices(node: Node, world: World) -> tuple[Change, ...]:
+    """A class, a claim on every free device that a node can reach, and a pod that has the claim."""
+    taken, name = DEVICES.taken(world), f"probe-all-{node.name}"[:30]
+    free = [each for each in DEVICES.offers(world, node, whole=True) if each.id not in taken]
+    request = DeviceRequest((DeviceOption("probe", min(len(free), MOST_DEVICES)),))
+    probe = _probe(name, Container(), {HOSTNAME: node.name}, world)
+    probe = replace(probe, spec=replace(probe.spec, claims=(name,)))
+    return (SetDeviceClass("probe"), CreateClaim(name, (request,)), probe) if free else ()
 
 
 def _in_queue(probe: CreatePod, queue: Queue) -> CreatePod:

@@ -1,16 +1,18 @@
 """Runs steps against an unmodified scheduler, and lets it react to each before the next."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import cast
 
-from conformance.drivers import probes
+from conformance.drivers import controllers, probes
 from conformance.drivers.base import START_ADVICE, BaseDriver
 from conformance.drivers.driver import Setting
+from conformance.drivers.failover import Failover
 from conformance.drivers.waits import SENTINEL, Waiter
 from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.models.assumptions import with_assumptions
-from reference_impl.objects import Container, Gang, Pod, PodSpec, Queue, World
+from reference_impl.objects import Container, Gang, Pod, PodSpec, Queue, Slice, World
 from strategies.features import Feature
 from strategies.steps import (
     FOREIGN,
@@ -26,11 +28,14 @@ from strategies.steps import (
     Release,
     Relist,
     Restart,
+    StartStandby,
+    StopLeader,
     Watch,
 )
 from strategies.steps.trace import AnyStep
 from strategies.vocabulary import PRIORITIES
 
+_CONTROLLER_ROUNDS = 8
 _PLAIN_JOB = (
     AddNode("n1", {"cpu": "4", "memory": "8Gi"}),
     CreatePod("p1", PodSpec((Container({"cpu": "1", "memory": "1Gi"}),))),
@@ -48,6 +53,7 @@ class SchedulerDriver(BaseDriver):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self._waiter = Waiter(setting, self.subject)
+        self._failover = Failover(self._lane, self.subject, self._waiter)
         self._undigested = True
         self._set_up()
 
@@ -78,12 +84,15 @@ class SchedulerDriver(BaseDriver):
         if self.over or (made and not isinstance(step, ReapPod | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
-        if self._undigested and (arrives or isinstance(step, Release | DelayWatch)):
+        if self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
             self._barrier()
         since = len(self._lane.history.entries)
         if isinstance(step, Restart):
             self._lane.record(Stepped(step))
             self._relaunch()
+        elif isinstance(step, StartStandby | StopLeader):
+            if not self._fail_over(step):
+                return False
         elif self.over or not self._lane.take(cast(ClusterStep, step)):
             return False
         if isinstance(step, Relist):
@@ -93,10 +102,26 @@ class SchedulerDriver(BaseDriver):
             self._react(step, since)
         return True
 
+    def _fail_over(self, step: StartStandby | StopLeader) -> bool:
+        starts = isinstance(step, StartStandby)
+        declared = Feature.FAILOVER in self._setting.target.features
+        if self.over or not declared or starts == self._failover.ready:
+            return False
+        self._lane.record(Stepped(step))
+        if isinstance(step, StopLeader):
+            self._failover.stop_leader(step)
+            return True
+        self._relaunch({"with_standby": "true"})
+        self._needs_restart = True
+        if not self.over:
+            self._failover.start_standby()
+        return True
+
     def _end_example(self) -> None:
         try:
-            resting = (self._end_faults, self._reap, self._tear_down, self._waiter.await_quiescence)
-            for stage in (*resting, self._probe, self._probe_queues):
+            ending = (self._end_faults, self._reap, self._run_controllers, self._tear_down)
+            probing = (self._probe, self._probe_queues, self._probe_devices)
+            for stage in (*ending, self._waiter.await_quiescence, *probing):
                 if not self.over:
                     stage()
             self._waiter.until(lambda: True, 0)
@@ -151,7 +176,7 @@ class SchedulerDriver(BaseDriver):
         # A client backs off further with each relist, and forgets that only after minutes.
         self._needs_restart = True
 
-    def _relaunch(self) -> list[Watch]:
+    def _relaunch(self, variables: Mapping[str, str] = {}) -> list[Watch]:
         """Start a new process. Returns the old one's watches that it did not open in time."""
         lane, waiter = self._lane, self._waiter
         watched = {watch: tap for watch, tap in lane.proxy.taps.items() if tap.delivered}
@@ -165,7 +190,8 @@ class SchedulerDriver(BaseDriver):
         for tap in lane.proxy.taps.values():
             lane.on_proxy(tap.heal)
         lane.record(Restarted())
-        self.subject.start()
+        self._failover.reset()
+        self.subject.start(variables)
         self._needs_restart, self._examples = False, 1
         waiter.until(lambda: not unwatched(), waiter.timing.start)
         missing = unwatched()
@@ -189,6 +215,16 @@ class SchedulerDriver(BaseDriver):
             for pod in leaving:
                 self._act(ReapPod(pod.name))
             self._react()
+
+    def _run_controllers(self) -> None:
+        """Each round may let the subject ask for more."""
+        for _ in range(_CONTROLLER_ROUNDS):
+            if self.over or not (steps := controllers.outstanding(self._lane.watcher.world())):
+                return
+            for step in steps:
+                self._act(step)
+            self._react()
+            self._reap()
 
     def _tear_down(self) -> None:
         """The subject may owe removals, for which no pod has to be pending."""
@@ -232,14 +268,31 @@ class SchedulerDriver(BaseDriver):
         self._act(probes.SPARE_NODE)
         world, ceiling = lane.watcher.world(), lane.history.ceiling
         for exact, more in probes.queue_fits(world, features, ceiling):
-            for step in (exact, more, DeletePod(more.pod), DeletePod(exact.pod)):
-                if self._undigested and isinstance(step, CreatePod) and not self.over:
-                    self._barrier()
-                if self.over:
-                    return
-                since = len(lane.history.entries)
-                self._act(step)
-                self._react(step, since)
+            self._act_in_turn((exact, more, DeletePod(more.pod), DeletePod(exact.pod)))
+
+    def _probe_devices(self) -> None:
+        """Once all claims are gone, each node is asked for every device that it can reach."""
+        lane = self._lane
+        if not lane.watcher.world().each(Slice):
+            return
+        for pod in self._pending():
+            self._act(DeletePod(pod.name))
+        for step in probes.without_claims(lane.watcher.world()):
+            self._act(step)
+        if not any(lane.history.each(Probed)):
+            lane.record(Probed())
+        for node in lane.watcher.world().nodes:
+            self._act_in_turn(probes.all_devices(node, lane.watcher.world()))
+
+    def _act_in_turn(self, steps: Iterable[Change]) -> None:
+        for step in steps:
+            if self._undigested and isinstance(step, CreatePod) and not self.over:
+                self._barrier()
+            if self.over:
+                return
+            since = len(self._lane.history.entries)
+            self._act(step)
+            self._react(cast(ClusterStep, step), since)
 
     def _make_priority_classes(self) -> None:
         """Beforehand, since a subject may watch them, and that watch has no barrier."""

@@ -23,12 +23,15 @@ from strategies.steps import OWN, Watch
 
 # It fits nowhere, and is taken last. Unlike a probe or a change to a node, it wakes no parked pod.
 SENTINEL = PodSpec((Container({"cpu": "1000000"}),), priority=-1000, may_preempt=False)
+# No leader gives up on its Lease in fewer seconds than this.
+_LAPSE = 2.5
 
 
 class Waiter:
     """Waits until the subject has seen each step, and has made the binds that it owes.
 
     `over` is set once the subject has died or let a deadline pass, or the example is `cut_short`.
+    While it is `elected`, it is right to exit if it cannot renew its Lease.
     """
 
     def __init__(self, setting: Setting, subject: Subject) -> None:
@@ -37,6 +40,7 @@ class Waiter:
         self._subject = subject
         self._declared = setting.target.features
         self._sentinels = count()
+        self.elected = False
         self.begin(1.0)
 
     def begin(self, patience: float) -> None:
@@ -57,7 +61,7 @@ class Waiter:
         """Wait, unless the subject exits."""
         self._lane.wait(lambda: condition() or self._subject.exit_code() is not None, timeout)
         if (code := self._subject.exit_code()) is not None:
-            self._die(code)
+            self.die(code)
         return not self.died and bool(condition())
 
     @property
@@ -223,7 +227,7 @@ class Waiter:
             return version if success else None
         if time.monotonic() - began > timeout / 4 or lane.watcher.versions["pods"] < version:
             raise HarnessError("a barrier was missed while the apiserver was slow")
-        self._die(None)
+        self.die(None)
         return None
 
     def _silence(self, seconds: float, most: float | None = None) -> None:
@@ -234,9 +238,12 @@ class Waiter:
             if not self.until(lambda made=made: self._actions() > made, seconds):  # type: ignore[misc]
                 return
 
-    def _die(self, code: int | None) -> None:
+    def die(self, code: int | None, detail: str = "") -> None:
+        renewed = self._lane.proxy.leases.leadership.renewed
+        if code is not None and self.elected and renewed and time.monotonic() - renewed > _LAPSE:
+            raise HarnessError("the leader lost its Lease while the machine was too slow")
         if not self.died:
             stalled = [name for name, tap in self._lane.proxy.taps.items() if tap.stalled]
             unread = f"it has stopped reading its watch of {', '.join(stalled)}"
-            self._lane.record(Died(code, detail=unread if code is None and stalled else ""))
+            self._lane.record(Died(code, detail or (unread if code is None and stalled else "")))
         self.over = self.died = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from conformance.history import History
 from conformance.history.calls import Bind, Call, Event, OtherWrite, StatusWrite
 from conformance.history.entries import (
     Arrived,
@@ -17,7 +18,9 @@ from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.client_behaviour import INVALID
 from conformance.invariants.models.assumptions import with_assumptions
+from conformance.invariants.models.revisions import rewrites
 from reference_impl.constraints.requests import amounts, quantity, requests
+from reference_impl.objects import Claim, Volume, VolumeClaim
 from reports.model import Mark, NodeUsage, StepLine
 
 
@@ -25,7 +28,7 @@ def step_lines(failure: Failure) -> list[StepLine]:
     line, end = timeline(failure.history), failure.violation.position
     exchanges = {each.position: each for each in line.every_exchange()}
     lines: list[StepLine] = []
-    ended = False
+    ended, written = False, dict(_writes_to_claims(failure.history))
     for position, entry in enumerate(line.entries[: end + 1]):
         effect = entry.remark
         if isinstance(entry, Stepped):
@@ -34,6 +37,8 @@ def step_lines(failure: Failure) -> list[StepLine]:
             effect = _call(exchanges[position])
         elif isinstance(entry, Died):
             effect = "no answer" if entry.code is None else f"exit with code {entry.code}"
+        elif position in written:
+            effect = written[position]
         elif isinstance(entry, Stored) and entry.pod and entry.pod.placeholder and not ended:
             first = line.births[entry.pod.uid][0] == position
             effect = f"the subject creates {entry.pod.name}" if first else effect
@@ -43,6 +48,17 @@ def step_lines(failure: Failure) -> list[StepLine]:
         if effect and lines and effect not in lines[-1].effects:
             lines[-1].effects.append(effect)
     return lines
+
+
+def _writes_to_claims(history: History) -> Iterator[tuple[int, str]]:
+    for write in rewrites(history, Claim):
+        if write.after.held != write.before.held:
+            given = " ".join(f"{pool}/{name}" for _, pool, name in sorted(write.after.held))
+            yield write.position, f"{write.after.name} gets {given or 'no devices'}"
+    for chosen in rewrites(history, Volume):
+        yield chosen.position, f"{chosen.after.name} is chosen for {chosen.after.claim}"
+    for placed in rewrites(history, VolumeClaim):
+        yield placed.position, f"{placed.after.selected_node} is selected for {placed.after.name}"
 
 
 def _matters(exchange: Exchange[Call]) -> bool:

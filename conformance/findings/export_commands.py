@@ -13,7 +13,18 @@ from typing import Any
 
 from conformance.findings.export_manifests import Manifests, as_yaml
 from conformance.kinds import kubelet
-from reference_impl.objects import Gang, Json, Node, Pod, Queue, World
+from reference_impl.objects import (
+    Claim,
+    CsiNode,
+    Gang,
+    Json,
+    Node,
+    Pod,
+    Queue,
+    Volume,
+    VolumeClaim,
+    World,
+)
 from reports.quoting import shell
 from strategies.steps import NAMESPACES
 
@@ -83,12 +94,29 @@ class Kubectl:
         body = self._manifests.of(value)
         if isinstance(value, Pod) and value.terminating:
             yield _command("wait", body, "--for=jsonpath={.metadata.deletionTimestamp}", _WAIT)
-        yield _command("delete", body, *(_AT_ONCE if isinstance(value, Pod) else ()))
+        if isinstance(value, Claim | Volume | VolumeClaim) or getattr(value, "finalizer", False):
+            # No controller is there to lift them.
+            yield _patch(body, {"metadata": {"finalizers": None}})
+        gone = ["--ignore-not-found"] if body["metadata"].get("finalizers") else []
+        yield _command("delete", body, *(_AT_ONCE if isinstance(value, Pod) else ()), *gone)
 
     def _update(self, old: Any, new: Any) -> Iterator[str]:
         before, body = self._manifests.of(old), self._manifests.of(new)
         patch = _difference(before, body)
         status = patch.pop("status", None)
+        if isinstance(new, Claim):
+            # Its finalizer is lifted last.
+            cleared = {"allocation": None, "reservedFor": None, **body.get("status", {})}
+            yield from [_patch(body, {"status": cleared}, "status")] * (
+                old.consumers != new.consumers
+            )
+            yield from [_patch(body, patch)] * bool(patch)
+            yield from [_command("delete", body, "--wait=false")] * (
+                new.terminating > old.terminating
+            )
+            return
+        if isinstance(new, CsiNode):
+            yield _patch(body, {"spec": {"drivers": []}})
         self._generations[type(new), new.name] += "spec" in patch
         if status and isinstance(new, Node):
             yield _patch(body, {"status": status}, "status")
@@ -125,6 +153,12 @@ class Kubectl:
         if new.phase != old.phase:
             yield _command("wait", body, "--for=jsonpath={.spec.nodeName}", _WAIT)
             yield _patch(body, {"status": kubelet.status(new.phase, {})}, "status", "strategic")
+        first, was = new.spec.containers[0], old.spec.containers[0]
+        if (first.reported, first.refused) != (was.reported, was.refused):
+            size = kubelet.size(
+                body["spec"]["containers"][0]["name"], first.reported, first.refused
+            )
+            yield _patch(body, {"status": size}, "status", "strategic")
         if new.terminating and not old.terminating:
             yield _command("delete", body, "--wait=false")
 

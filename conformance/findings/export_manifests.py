@@ -17,7 +17,7 @@ from conformance.targets.model import Target
 from conformance.targets.subject import pod_additions
 from reference_impl.objects import Budget, Gang, Json, Namespace, Pod, PodSpec, Queue, World
 from reference_impl.objects.kinds import kind_of
-from reference_impl.objects.values import present
+from reference_impl.objects.values import SameNames, present
 from strategies.steps import FOREIGN, INITIAL
 
 # Go's YAML reads `n` as false and `1e3` as a number, where PyYAML sees no need for quotes.
@@ -60,8 +60,8 @@ class Manifests:
         if not (forms := self._forms()):
             return [self.of(value)]
         namespace = self._namespace(forms, value.name if isinstance(value, Queue) else value.queue)
-        own = [_within(namespace, each) for each in forms.objects(value, world, _ShortNames())]
-        lists = forms.lists(world, _ShortNames()) if isinstance(value, Queue) else []
+        own = [_within(namespace, each) for each in forms.objects(value, world, SameNames())]
+        lists = forms.lists(world, SameNames()) if isinstance(value, Queue) else []
         return [*own, *(_within("default", each) for each in lists)]
 
     def created(self, value: object, world: World) -> list[Json]:
@@ -89,7 +89,7 @@ class Manifests:
         }
         metadata |= present(**added)
         forms = self._forms() if value.member else None
-        for patch in forms.member(value, world, _ShortNames()) if forms else ():
+        for patch in forms.member(value, world, SameNames()) if forms else ():
             body = merged(body, patch)
         return [*(_within(metadata["namespace"], each) for each in wanted["companions"]), body]
 
@@ -185,20 +185,12 @@ def _made_up_uid(owner: Json) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{owner['kind']}/{owner['name']}"))
 
 
-class _ShortNames:
-    def real(self, short: str) -> str:
-        return short
-
-    def namespace(self, short: str) -> str:
-        return short
-
-
 def _encoded(value: object) -> Json:
     if isinstance(value, Namespace):
         metadata = {"name": value.name, "labels": dict(value.labels)}
         return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
     kind = kind_of(value)
-    body = {"apiVersion": kind.api_version, "kind": kind.kind, **kind.encode(value, _ShortNames())}
+    body = {"apiVersion": kind.api_version, "kind": kind.kind, **kind.encode(value, SameNames())}
     if isinstance(value, Budget):
         # No controller is there to work this out.
         body["status"] = {

@@ -15,6 +15,7 @@ from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import Failure
 from conformance.targets.model import Target, Timing
 from reference_impl.objects import World
+from reference_impl.objects.kinds import kind_of
 from strategies.steps import (
     INITIAL,
     Change,
@@ -25,7 +26,9 @@ from strategies.steps import (
     Relist,
     Restart,
     ResumeWatch,
+    StartStandby,
     Step,
+    StopLeader,
 )
 from strategies.steps.batch import BatchStep
 from strategies.steps.evictor import RunEvictor
@@ -36,6 +39,8 @@ _NEEDS = (
     (Intercept | Release, "a held or failed call of the scheduler's"),
     (DelayWatch | ResumeWatch | Relist, "a watch of the scheduler's that is delayed or cut"),
     (Restart, "the scheduler to be killed and started again"),
+    (StartStandby, "two instances of the scheduler, with leader election"),
+    (StopLeader, "the leading instance to be killed, or to lose its Lease"),
     (RunEvictor, "a run of the evictor, with the limits that its step gives"),
 )
 
@@ -149,4 +154,4 @@ def _possible(step: Change, world: World) -> list[World]:
 def _named(step: Change, world: World) -> list[object]:
     """The objects that a step names, by a field that is called after their kind."""
     names = {(each.name, str(getattr(step, each.name))) for each in fields(step)}
-    return [each for each in world.objects if (type(each).__name__.lower(), each.name) in names]
+    return [each for each in world.objects if (kind_of(each).noun, each.name) in names]

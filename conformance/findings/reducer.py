@@ -14,7 +14,15 @@ from conformance.history.entries import Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import Failure
 from reference_impl.constraints.requests import Amounts, amounts, quantity, requests
-from reference_impl.objects import Container, Node, PodSpec, Quantities, World
+from reference_impl.objects import (
+    Container,
+    Device,
+    DeviceRequest,
+    Node,
+    PodSpec,
+    Quantities,
+    World,
+)
 from reference_impl.objects.kinds import KINDS
 from strategies.steps import (
     AddNode,
@@ -27,10 +35,16 @@ from strategies.steps import (
     ResumeWatch,
     SetGang,
     SetQueue,
+    StartStandby,
     UpdateNode,
 )
 from strategies.steps.component import SetLimits
+from strategies.steps.devices import CreateClaim, SetDeviceClass, SetSlice
 from strategies.steps.trace import AnyStep
+from strategies.steps.volumes import SetStorageClass
+
+# The steps that make what later ones build on.
+_SETTING = AddNode | SetGang | SetQueue | SetDeviceClass | SetSlice | SetStorageClass | StartStandby
 
 
 def steps_of(failure: Failure) -> list[AnyStep]:
@@ -89,7 +103,13 @@ def without_ties(failure: Failure) -> Steps:
         step = steps[index] if 0 <= index < len(steps) - 1 else None
         plain = bind.succeeded and not bind.held and isinstance(step, CreatePod)
         several = len(line.truth(bind.position).nodes) > 1
-        if isinstance(step, CreatePod) and plain and several and step.pod == bind.call.pod:
+        if (
+            isinstance(step, CreatePod)
+            and plain
+            and several
+            and step.pod == bind.call.pod
+            and not (step.spec.claims or step.spec.volumes)
+        ):
             steps[index] = replace(step, node=bind.call.node)
     return steps
 
@@ -98,14 +118,14 @@ def _tails(failure: Failure) -> Iterator[Steps]:
     """Only the nodes and the last steps: an example's episodes are largely independent."""
     steps = steps_of(failure)
     for kept in (4, 7, 11) if len(steps) > 8 else ():
-        needed = (step for step in steps[:-kept] if isinstance(step, AddNode | SetGang | SetQueue))
+        needed = (step for step in steps[:-kept] if isinstance(step, _SETTING))
         yield [*needed, *steps[-kept:]]
 
 
 def _without_objects(failure: Failure) -> Iterator[Steps]:
     steps = steps_of(failure)
     # A step names an object in a field that is called after its kind.
-    for field in (kind.type.__name__.lower() for kind in reversed(KINDS)):
+    for field in (kind.noun for kind in reversed(KINDS)):
         for name in dict.fromkeys(filter(None, (getattr(step, field, None) for step in steps))):
             yield [step for step in steps if getattr(step, field, None) != name]
 
@@ -218,10 +238,11 @@ def _folded(failure: Failure) -> Iterator[Steps]:
 def _plainer(failure: Failure) -> Iterator[Steps]:
     """One kind of detail goes from every step at once."""
     steps = steps_of(failure)
-    for name in ("no_wait", "namespace", "foreign", "taints", "cordoned"):
+    for name in ("no_wait", "namespace", "foreign", "finalizer", "taints", "cordoned"):
         yield [_default(step, name) for step in steps]
     for kind in (CreatePod, AddNode):
         yield [_default(step, "labels") if isinstance(step, kind) else step for step in steps]
+    yield from _plainer_claims(steps)
     changes: list[Callable[[PodSpec], PodSpec]] = [_one_container]
     changes += [
         lambda spec, name=field.name: replace(spec, **{name: getattr(PodSpec(), name)})
@@ -233,6 +254,20 @@ def _plainer(failure: Failure) -> Iterator[Steps]:
             replace(step, spec=change(step.spec)) if isinstance(step, CreatePod) else step
             for step in steps
         ]
+
+
+def _plainer_claims(steps: Steps) -> Iterator[Steps]:
+    def each(kind: Any, change: Callable[[Any], dict[str, Any]]) -> Steps:
+        return [replace(step, **change(step)) if isinstance(step, kind) else step for step in steps]
+
+    def unselective(claim: CreateClaim) -> dict[str, Any]:
+        options = ((replace(one, selectors=()) for one in it.options) for it in claim.requests)
+        return {"requests": tuple(DeviceRequest(tuple(some)) for some in options)}
+
+    yield each(SetDeviceClass, lambda _: {"selectors": ()})
+    yield each(CreateClaim, unselective)
+    yield each(CreateClaim, lambda _: {"constraints": ()})
+    yield each(SetSlice, lambda it: {"devices": tuple(Device(d.name) for d in it.devices)})
 
 
 def _default(step: AnyStep, name: str) -> AnyStep:
@@ -248,4 +283,4 @@ def _one_container(spec: PodSpec) -> PodSpec:
     limits = {name: text for name, text in demand.items() if "/" in name}
     ports = (port for each in (*spec.containers, *spec.init_containers) for port in each.host_ports)
     container = Container(demand, limits, tuple(ports))
-    return replace(spec, containers=(container,), init_containers=(), overhead={})
+    return replace(spec, containers=(container,), init_containers=(), overhead={}, requests={})

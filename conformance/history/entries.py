@@ -4,7 +4,7 @@ Objects go by the short names that the steps use. A version is a resourceVersion
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
@@ -165,8 +165,13 @@ class Probed(Entry):
 
 @dataclass(frozen=True)
 class Restarted(Entry):
-    """A new process has taken the subject's place."""
+    """A new process has taken the subject's place.
 
+    In a `takeover` that is the standby, which is `behind` in some watches: at these versions.
+    """
+
+    takeover: bool = False
+    behind: Mapping[Watch, int] = field(default_factory=dict)
     kind: Literal["restarted"] = "restarted"
 
 

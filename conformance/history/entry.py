@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 # The subject's main process, as opposed to its side processes.
 MAIN_PROCESS = "subject"
+# A second instance that does not lead. At a takeover the two swap their names.
+STANDBY = "standby"
 
 
 @dataclass(frozen=True)

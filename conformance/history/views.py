@@ -6,21 +6,25 @@ it. A write that was answered with an error, or that may have been decided in ei
 this call, is there in some views and not in others. docs/judgement.md works through an example.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import TypeVar
 
 from conformance.history import History
-from conformance.history.calls import Assume, Bind, Call, Removal, StatusWrite
+from conformance.history.calls import Assume, Bind, Call, OtherWrite, Removal, StatusWrite
 from conformance.history.entries import Barrier, Relisted, Restarted, Stepped
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
 from reference_impl.capped import UndecidedError as UndecidedError
 from reference_impl.objects import Pod, Uid, World
+from reference_impl.objects.kinds import KINDS
 from strategies.features import Feature
 from strategies.steps import Watch
 
 MOST_COMBINATIONS = 729
+_MOST_STATES = 20_000
+# The kinds that matter only to a pod that has claims.
+CLAIM_WATCHES = tuple(each.name for each in KINDS if each.feature in ("devices", "volumes"))
 T = TypeVar("T")
 
 
@@ -52,24 +56,39 @@ class Window:
         pods = self.timeline.states["pods"].objects[self.states["pods"][0]]
         return next((pod for pod in pods.values() if pod.uid == uid), None)
 
+    def without(self, watches: Container[Watch]) -> "Window":
+        """The window with only the latest state of some kinds, for a check that does not read them."""
+        states = {w: span[:1] if w in watches else span for w, span in self.states.items()}
+        return replace(self, states=states)
+
+    def only(self, *watches: Watch) -> "Window":
+        return self.without(set(WATCHES) - set(watches))
+
+    def worlds(self) -> Iterator[tuple[int, World]]:
+        """Each mixture of states, the latest first, with the index of that of pods."""
+        for count, indexes in enumerate(product(*(self.states[watch] for watch in WATCHES))):
+            if count == _MOST_STATES:
+                raise UndecidedError("too many views")
+            chosen = dict(zip(WATCHES, indexes, strict=True))
+            yield chosen["pods"], self.timeline.world(chosen)
+
     def views(self, actor: Uid, order_matters: bool = True) -> Iterator[World]:
         """The views, the latest first, without the binds of the pod that the decision was for."""
-        for indexes in product(*(self.states[watch] for watch in WATCHES)):
-            chosen = dict(zip(WATCHES, indexes, strict=True))
-            world = self.timeline.world(chosen)
-            options = self._own_writes(world, chosen["pods"], actor, order_matters)
-            yield from variants(world, [*self._waiting_members(world, actor, options), *options])
+        spec = self.timeline.births[actor][1].spec if actor in self.timeline.births else None
+        claims = spec and (spec.claims or spec.volumes)
+        for index, world in (self if claims else self.without(CLAIM_WATCHES)).worlds():
+            options = self._own_writes(world, index, actor, order_matters)
+            yield from variants(world, [*self._unseen(world, actor, options), *options])
 
-    def _waiting_members(
-        self, world: World, actor: Uid, written: list[list[Pod]]
-    ) -> Iterator[list[Pod]]:
-        """A member that waits unseen on a node can attract a pod, or make it preempt."""
+    def _unseen(self, world: World, actor: Uid, written: list[list[Pod]]) -> Iterator[list[Pod]]:
+        """A pod that waits on a node for its gang or its claims can attract or displace another."""
         spec = self.timeline.births[actor][1].spec if actor in self.timeline.births else None
         attracted = spec is not None and bool(spec.affinity or spec.spread)
-        if self.wait and (attracted or isinstance(self.exchange.call, Removal)):
+        if attracted or isinstance(self.exchange.call, Removal):
             known = {actor, *(forms[0].uid for forms in written)}
             for pod in world.pods:
-                if pod.spec.gang and pod.waiting and pod.uid not in known:
+                waits = (self.wait and pod.spec.gang) or preparations(self.timeline, pod)
+                if waits and pod.waiting and pod.uid not in known:
                     yield [pod, *(pod.on(node.name) for node in world.nodes)]
 
     def _own_writes(
@@ -164,7 +183,8 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
     floor, opened = dict.fromkeys(WATCHES, 0), 0.0
     for position, entry in enumerate(line.entries[: first.position]):
         if isinstance(entry, Restarted):
-            floor, opened = line.stored_versions(position), entry.at
+            behind = {} if Feature.FRESH_TAKEOVER in history.features else dict(entry.behind)
+            floor, opened = line.stored_versions(position) | behind, entry.at
         # A decision may precede a barrier and arrive after it, unless its pod came later still.
         elif (
             isinstance(entry, Barrier)
@@ -206,7 +226,35 @@ def handover(line: Timeline, exchange: Exchange[Call]) -> Exchange[Call] | None:
     return asked[-1] if asked and isinstance(exchange.call, Bind) else None
 
 
+def preparations(line: Timeline, pod: Pod) -> list[Exchange[OtherWrite]]:
+    """The writes to claims and volumes that may have been made for a pod, once it was assumed."""
+    spec = pod.spec
+    if not (spec.claims or spec.volumes):
+        return []
+    named = {("claims", name) for name in spec.claims}
+    named |= {("volume-claims", name) for name in spec.volumes}
+    return [
+        each
+        for each in line.exchanges(OtherWrite)
+        if (each.call.watch, each.call.name) in named
+        or (each.call.watch == "volumes" and spec.volumes)
+        if each.position > step_start(line, line.births[pod.uid][0])
+    ]
+
+
 def _first_attempt(history: History, exchange: Exchange[Call]) -> Exchange[Call]:
+    """The decision on a node comes before the writes to a pod's claims, and those may be held."""
+    line, call, first = timeline(history), exchange.call, _first_call(history, exchange)
+    pod = line.pod_of(exchange) if isinstance(call, Bind) else None
+    earlier = preparations(line, pod) if pod else []
+    if isinstance(call, OtherWrite) and call.watch in CLAIM_WATCHES:
+        waiting = (each for each in line.truth(exchange.position).pods if each.waiting)
+        earlier = [write for each in waiting for write in preparations(line, each)]
+    own = (each for each in earlier if each.process == exchange.process)
+    return min((first, *own), key=lambda each: each.position)
+
+
+def _first_call(history: History, exchange: Exchange[Call]) -> Exchange[Call]:
     """A bind may be retried without a new decision, and victims are removed one after another."""
     line, call, first = timeline(history), exchange.call, exchange
     if asked := handover(line, exchange):
@@ -224,6 +272,12 @@ def _first_attempt(history: History, exchange: Exchange[Call]) -> Exchange[Call]
         ):
             first = other
     return first
+
+
+def step_start(line: Timeline, position: int) -> int:
+    """The position from which the subject may know of what the harness's own watch shows here."""
+    earlier = reversed(range(position))
+    return next((at for at in earlier if isinstance(line.entries[at], Stepped | Barrier)), -1)
 
 
 def step_end(line: Timeline, position: int) -> int:

@@ -15,6 +15,7 @@ from conformance.history.calls import Bind, Call
 from conformance.history.entries import Barrier, Restarted
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
 from conformance.history.views import (
+    CLAIM_WATCHES,
     MOST_COMBINATIONS,
     UndecidedError,
     distinct,
@@ -76,7 +77,8 @@ class WidestWindow:
         return self._mixtures([self.forms("nodes").get(node, [None]), *pods])
 
     def _mixtures(self, options: Sequence[Sequence[Node | Pod | None]]) -> Iterator[World]:
-        further = (self.forms(watch) for watch in WATCHES if watch not in ("pods", "nodes"))
+        apart = ("pods", "nodes", *CLAIM_WATCHES)
+        further = (self.forms(watch) for watch in WATCHES if watch not in apart)
         choices = [distinct(each) for each in (*options, *(f for k in further for f in k.values()))]
         if prod(map(len, choices)) > MOST_COMBINATIONS:
             raise UndecidedError("too many views")
@@ -137,9 +139,10 @@ def widest_window(history: History, exchange: Exchange[Call]) -> WidestWindow:
     decided = handover(line, exchange) or exchange
     # Without a sentinel pod to report on, a barrier is a quiet period.
     answered = Feature.REPORTS_UNSCHEDULABLE in history.features
+    fresh = Feature.FRESH_TAKEOVER in history.features
     floor, anchored = dict.fromkeys(WATCHES, 0), False
     for position, entry in enumerate(line.entries[: decided.position]):
-        if isinstance(entry, Restarted):
+        if isinstance(entry, Restarted) and (fresh or not entry.takeover):
             floor, anchored = line.stored_versions(position), True
         elif (
             isinstance(entry, Barrier)

@@ -7,7 +7,7 @@ from conformance.history import History
 from conformance.history.calls import Bind
 from conformance.history.entries import Stored
 from conformance.history.timeline import Exchange, Timeline, timeline
-from conformance.history.views import UndecidedError, Window, window
+from conformance.history.views import CLAIM_WATCHES, UndecidedError, Window, window
 from conformance.history.widest import widest_window
 from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
 from reference_impl.constraints.fit import FIT, Blocker, Obstacle
@@ -15,6 +15,8 @@ from reference_impl.objects import Node, Pod, World
 from strategies.steps import OWN
 
 _ROOM = (Blocker.RESOURCES, Blocker.POD_COUNT)
+# Each of these has an invariant of its own.
+_APART = (*_ROOM, Blocker.DEVICES, Blocker.VOLUME, Blocker.SINGLE_POD_VOLUME, Blocker.ATTACH_LIMIT)
 _Obstacles = Callable[[Pod, Node | None, World], list[Obstacle]]
 _BindCheck = Callable[[History, Exchange[Bind], Window, list[Pod]], Result | None]
 
@@ -34,7 +36,7 @@ def each_bind(history: History, check: _BindCheck) -> Iterator[Result]:
         yield from decided(bind.position, partial(one, bind))
 
 
-def _unavoidable(
+def unavoidable(
     views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles
 ) -> tuple[Obstacle, World] | None:
     """An obstacle in the first view that has the node, if there is one in every view."""
@@ -59,7 +61,7 @@ def _held_for(forms: list[Pod], view: World) -> list[Pod]:
 def _proven(views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles) -> bool:
     """A view that lacks the node excuses nothing: a bind to a node shows that it was known."""
     try:
-        return _unavoidable(views, forms, node_name, check) is not None
+        return unavoidable(views, forms, node_name, check) is not None
     except UndecidedError:
         return False
 
@@ -74,7 +76,7 @@ def _constraints(pod: Pod, node: Node | None, world: World) -> list[Obstacle]:
     if node is None:
         return _lack_of_room(pod, node, world)
     obstacles = FIT.obstacles(pod, node, world)
-    return [each for each in obstacles if not each.disputed and each.blocker not in _ROOM]
+    return [each for each in obstacles if not each.disputed and each.blocker not in _APART]
 
 
 def _uncounted(line: Timeline, bind: Exchange[Bind], pod: Pod, world: World) -> str:
@@ -133,7 +135,8 @@ def _overcommit(
 ) -> Result | None:
     pod, name = forms[0], bind.call.node
     # Room adds up the same in any order, so the order of two binds excuses neither.
-    found = _unavoidable(span.views(pod.uid, order_matters=False), forms, name, _lack_of_room)
+    views = span.without(CLAIM_WATCHES).views(pod.uid, order_matters=False)
+    found = unavoidable(views, forms, name, _lack_of_room)
     if found is None:
         return Held(bind.position)
     obstacle, world = found
@@ -166,7 +169,7 @@ def _broken_constraint(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result:
     pod, name = forms[0], bind.call.node
-    found = _unavoidable(span.views(pod.uid), forms, name, _constraints)
+    found = unavoidable(span.without(CLAIM_WATCHES).views(pod.uid), forms, name, _constraints)
     if found is None:
         return Held(bind.position)
     obstacle, widest = found[0], widest_window(history, bind)

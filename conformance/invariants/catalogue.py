@@ -8,15 +8,20 @@ from conformance.invariants import (
     budgets,
     cache,
     client_behaviour,
+    devices,
     eviction,
+    failover,
     gangs,
     liveness,
     preemption,
     queues,
+    volumes,
 )
 from conformance.invariants.invariant import Invariant, Unknown, Violation
 
+# Of two violations by one call, the first here is reported.
 INVARIANTS: tuple[Invariant, ...] = (
+    *failover.INVARIANTS,
     binding.no_overcommit,
     binding.constraints_hold,
     binding.binds_own_pods,
@@ -38,6 +43,8 @@ INVARIANTS: tuple[Invariant, ...] = (
     budgets.budgets_hold,
     *gangs.INVARIANTS,
     *queues.INVARIANTS,
+    *devices.INVARIANTS,
+    *volumes.INVARIANTS,
 )
 
 Key = tuple[str, str]

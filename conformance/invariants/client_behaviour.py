@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from conformance.history import History
-from conformance.history.calls import Bind, Call, Removal, StatusWrite, Undecoded
+from conformance.history.calls import Bind, Call, OtherWrite, Removal, StatusWrite, Undecoded
 from conformance.history.entries import Barrier, Died, Lingered, Stepped
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.history.undecoded import UNDECODED
@@ -30,11 +30,21 @@ def _overtaken(line: Timeline, exchange: Exchange[Call], forms: list[Pod]) -> bo
     )
 
 
+def _has_changed(history: History, exchange: Exchange[Call]) -> bool:
+    """Whether the write is to an object of another kind, which was not always as it is now."""
+    line, call = timeline(history), exchange.call
+    if not (isinstance(call, OtherWrite) and call.watch and call.write):
+        return False
+    states, first = line.states[call.watch], window(history, exchange, None).states[call.watch][-1]
+    since = states.objects[first : states.before(step_end(line, exchange.answered)) + 1]
+    return any(each.get(call.name) != since[0].get(call.name) for each in since)
+
+
 def _rejection(history: History, exchange: Exchange[Call]) -> Violation | None:
     line, call, answer = timeline(history), exchange.call, exchange.answer
     assert answer
     meant = line.pod_of(exchange)
-    if meant and _overtaken(line, exchange, [meant]):
+    if (meant and _overtaken(line, exchange, [meant])) or _has_changed(history, exchange):
         return None
     # Only if the subject can have held another form of the pod does it matter which one it did.
     timed = _overtaken(line, exchange, widest_window(history, exchange).versions())

@@ -14,7 +14,17 @@ from conformance.history.views import UndecidedError
 from reference_impl.objects import Uid
 from strategies.features import Feature, Features
 
-Area = Literal["scheduling", "cache", "preemption", "eviction", "gangs", "queues"]
+Area = Literal[
+    "scheduling",
+    "cache",
+    "preemption",
+    "eviction",
+    "gangs",
+    "queues",
+    "devices",
+    "volumes",
+    "failover",
+]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ itself, and it sends no heartbeats.
 
 from datetime import UTC, datetime
 
-from reference_impl.objects import Json, Phase
+from reference_impl.objects import Json, Phase, Quantities
 
 
 def status(phase: Phase, before: Json) -> Json:
@@ -16,4 +16,14 @@ def status(phase: Phase, before: Json) -> Json:
         "phase": phase,
         "startTime": before.get("startTime", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"),
         "conditions": [{"type": kind, "status": ready} for kind in ("Ready", "ContainersReady")],
+    }
+
+
+def size(container: str, requests: Quantities, refused: bool) -> Json:
+    """A strategic merge patch that says what a container has, and whether it can have no other."""
+    pending = {"status": "True", "reason": "Infeasible"} if refused else {"$patch": "delete"}
+    has = {"allocatedResources": dict(requests), "resources": {"requests": dict(requests)}}
+    return {
+        "containerStatuses": [{"name": container, "image": "never-pulled", **has}],
+        "conditions": [{"type": "PodResizePending", **pending}],
     }

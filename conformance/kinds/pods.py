@@ -7,7 +7,7 @@ from conformance.errors import RejectedStepError
 from conformance.kinds import kubelet
 from conformance.kinds.writer import Particulars, Writer
 from reference_impl.objects import Json, Pod
-from reference_impl.objects.pod_json import encode_tolerations
+from reference_impl.objects.pod_json import REQUIRED, encode_node_terms, encode_tolerations
 from reference_impl.scheduler.client import STRATEGIC_PATCH
 from strategies.steps import (
     FOREIGN,
@@ -15,6 +15,7 @@ from strategies.steps import (
     CreatePod,
     DeletePod,
     PlacePod,
+    ReportSize,
     ResizePod,
     SetPhase,
     UpdatePod,
@@ -55,6 +56,9 @@ def _update(step: UpdatePod, writer: Writer) -> None:
         spec["nodeSelector"] = {**step.node_selector, **old.get("nodeSelector", {})}
     if step.ungate:
         spec["schedulingGates"] = old.get("schedulingGates", [])[1:]
+    if step.narrow and (world := step.applied(writer.world())) and (pod := world.pod(step.pod)):
+        terms = encode_node_terms(pod.spec.node_affinity, writer.names)
+        spec["affinity"] = {"nodeAffinity": {REQUIRED: terms}}
     if spec or step.labels:
         writer.patch("pods", step.pod, {"metadata": {"labels": dict(step.labels)}, "spec": spec})
     else:
@@ -88,6 +92,13 @@ def _resized(step: ResizePod, raw: Json) -> Json:
     return {"spec": {"containers": [{"name": old["name"], "resources": resources}]}}
 
 
+def _report_size(step: ReportSize, writer: Writer) -> None:
+    if (world := step.applied(writer.world())) and (pod := world.pod(step.pod)):
+        name = writer.encode(pod)["spec"]["containers"][0]["name"]
+        body = {"status": kubelet.size(name, pod.spec.containers[0].reported, step.refuse)}
+        writer.patch("pods", step.pod, body, "/status", patch=STRATEGIC_PATCH)
+
+
 def _place(step: PlacePod, writer: Writer) -> None:
     real = writer.names.real
     # Without the kind, admission would not treat it as it does a scheduler's Binding.
@@ -106,10 +117,12 @@ def _set_phase(step: SetPhase, writer: Writer) -> None:
 def _delete(step: DeletePod, writer: Writer) -> None:
     def leaving() -> bool:
         pod = writer.world().pod(step.pod)
-        return pod is None or (pod.terminating and pod.charged)
+        return pod is None or (pod.terminating and (pod.charged or pod.finalizer))
 
-    if step.graceful:
-        writer.call("DELETE", "pods", step.pod)
+    if step.graceful or ((old := writer.world().pod(step.pod)) and old.finalizer):
+        writer.call(
+            "DELETE", "pods", step.pod, None if step.graceful else {"gracePeriodSeconds": 0}
+        )
         writer.until(leaving)
     else:
         writer.apply(step)
@@ -121,6 +134,7 @@ PARTICULARS = Particulars(
         CreatePod: _create,
         UpdatePod: _update,
         ResizePod: _resize,
+        ReportSize: _report_size,
         PlacePod: _place,
         SetPhase: _set_phase,
         DeletePod: _delete,

@@ -102,13 +102,3 @@ class Particulars:
     conditions: Mapping[type[Change], Callable[[Any, Writer], bool]] = field(default_factory=dict)
     recorded: Callable[[Any], Any] = lambda value: value
     removal_order: Callable[[Json], int] = lambda raw: 0
-
-
-def merge_patch(old: Json, new: Json) -> Json:
-    """The JSON merge patch that turns `old` into `new`."""
-    patch: Json = {key: None for key in old if key not in new}
-    for key, value in new.items():
-        if value != old.get(key):
-            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
-            patch[key] = merge_patch(old[key], value) if nested else value
-    return patch

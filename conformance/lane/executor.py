@@ -10,7 +10,7 @@ from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
 from conformance.kinds import pods
 from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
-from conformance.kinds.writer import LOST_RACE, PodDecoration, merge_patch
+from conformance.kinds.writer import LOST_RACE, PodDecoration
 from conformance.lane.codec import Codec
 from conformance.lane.fixtures import Fixtures
 from conformance.lane.membership import Membership
@@ -18,6 +18,7 @@ from conformance.lane.watcher import Watcher
 from conformance.names import Names
 from reference_impl.objects import Gang, Json, Pod, Queue, World
 from reference_impl.objects.kinds import KINDS, Kind, kind_of
+from reference_impl.objects.values import merge_patch
 from reference_impl.scheduler.client import MERGE_PATCH, Reply
 from strategies.steps import INITIAL, Change, Watch
 
@@ -185,7 +186,8 @@ class Executor:
 
     def _write(self, before: Iterable[Any], after: Iterable[Any]) -> None:
         old, new = ({(type(one), one.name): one for one in side} for side in (before, after))
-        for key in (*(key for key in old if key not in new), *new):
+        # What is new comes first, since a change may name it.
+        for key in (*(key for key in old if key not in new), *sorted(new, key=old.__contains__)):
             was, now = old.get(key), new.get(key)
             if was is now or was == now:
                 continue

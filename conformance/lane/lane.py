@@ -12,7 +12,7 @@ import aiohttp
 
 from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
-from conformance.errors import HarnessError, InternalError
+from conformance.errors import HarnessError, InputError, InternalError
 from conformance.history import Ceiling, History
 from conformance.history.entries import Stepped
 from conformance.history.recorder import Recorder
@@ -23,6 +23,7 @@ from conformance.lane.codec import Codec
 from conformance.lane.executor import Executor
 from conformance.lane.fixtures import Fixtures
 from conformance.lane.membership import Group, Membership
+from conformance.lane.releases import needs_release, unserved
 from conformance.lane.watcher import Watcher
 from conformance.names import LANE_LABEL, Names
 from conformance.processes import scratch_folder
@@ -33,8 +34,9 @@ from conformance.targets.subject import Site, Subject
 from reference_impl.objects import Gang, Json, Queue
 from reference_impl.objects.kinds import CORE_KINDS, KINDS, Kind
 from strategies import steps
-from strategies.features import Features
+from strategies.features import Feature, Features
 from strategies.steps import NAMESPACES, ClusterStep, Hold, Outcome
+from strategies.steps.features_used import features_used
 
 T = TypeVar("T")
 _PATIENCE = 30.0
@@ -120,10 +122,12 @@ class Lane:
             self.on_proxy(lambda: self.watcher.note(value, deleted))
 
         membership = self.executor.membership = Membership(subject, self.fixtures, note)
+        features = subject.target.features
+        served = features - unserved(features, self._endpoint.version)
         kinds = (
             membership.kind(kind, self.admin) if kind.type in (Gang, Queue) else kind
             for kind in KINDS
-            if kind.feature in subject.target.features
+            if kind.feature in served
         )
         self._watch([kind for kind in kinds if kind])
 
@@ -190,6 +194,11 @@ class Lane:
 
     @_action.register
     def _change(self, step: steps.Change) -> Callable[[], object] | None:
+        for feature in unserved(features_used([step]), self._endpoint.version):
+            raise InputError(f"the step `{step}`: {needs_release(feature, self._endpoint.version)}")
+        named = {kind.feature for kind in self.watcher.kinds.values()}
+        if features_used([step]) & {Feature.DEVICES, Feature.VOLUMES} - named:
+            return None
         return (lambda: self.executor.perform(step)) if self.executor.applies(step) else None
 
     @_action.register
@@ -211,12 +220,14 @@ class Lane:
     def _delay(self, step: steps.DelayWatch) -> Callable[[], object] | None:
         tap = self.proxy.taps[step.watch]
         watched = step.watch in self.watcher.kinds
-        return (lambda: self.on_proxy(tap.delay)) if watched and not tap.delayed else None
+        able = self.proxy.leases.leadership.looked and not tap.standby_delayed
+        applies = watched and (able if step.standby else not tap.delayed)
+        return (lambda: self.on_proxy(lambda: tap.delay(step.standby))) if applies else None
 
     @_action.register
     def _resume(self, step: steps.ResumeWatch) -> Callable[[], object] | None:
         tap = self.proxy.taps[step.watch]
-        return (lambda: self.on_proxy(tap.resume)) if tap.delayed else None
+        return (lambda: self.on_proxy(tap.resume)) if tap.delayed or tap.standby_delayed else None
 
     @_action.register
     def _relist(self, step: steps.Relist) -> Callable[[], object] | None:

@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 
 from conformance.cluster.client import Admin
 from conformance.errors import SubjectError
-from conformance.kinds.writer import Writer, merge_patch
+from conformance.kinds.writer import Writer
 from conformance.lane.fixtures import Fixtures
 from conformance.names import LANE_LABEL, SEEN_BY_LABEL
 from conformance.targets.forms import Forms, merged
 from conformance.targets.subject import Subject
 from reference_impl.objects import Gang, Json, Pod, Queue, World
 from reference_impl.objects.kinds import Kind, kind_of
+from reference_impl.objects.values import merge_patch
 
 # On the object that stands for a gang or a queue: that gang or queue, as a history has it.
 _VALUE = "schedcheck.dev/value"

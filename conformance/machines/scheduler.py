@@ -35,8 +35,7 @@ class SchedulerMachine(Rules):
     def add_nodes(self, seed: int, vocabulary: Vocabulary, nodes: list[AddNode]) -> None:
         self.aim(seed, vocabulary)
         self.play(setup.first_nodes(nodes))
-        if vocabulary.areas:
-            self.play(areas.scenario(self.factory))
+        self.play(areas.opening(self.factory))
 
     @rule(pod=assumptions)
     def assume(self, pod: AssumeOutline) -> None:
@@ -104,8 +103,8 @@ class SchedulerMachine(Rules):
         """An example that has areas mostly stays with them."""
         factory = self.factory
         self.play(setup.pass_binds(factory))
-        stays = factory.vocabulary.areas and factory.rng.chance(0.7)
-        self.play(areas.scenario(factory) if stays else steps)
+        own = areas.scenario(factory)
+        self.play(own if own and factory.rng.chance(0.7) else steps)
 
 
 SCHEDULER = Machine(

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from conformance.history import History
 from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Restarted
 from conformance.history.timeline import Exchange, Timeline, timeline
 from reference_impl.objects import PodSpec
 from reference_impl.queues import QUEUES
@@ -19,11 +20,12 @@ from strategies.vocabulary import GPU
 
 # A client that resends a call by itself does so within this many seconds, unless told to wait.
 _AT_ONCE = 0.3
+_SHAPING = (Feature.POD_LEVEL_RESOURCES, Feature.PENDING_RESIZES, Feature.POD_FINALIZERS)
 
 
 def used_features(history: History) -> set[Feature]:
     line = timeline(history)
-    in_areas = (each for each in features_used(history.steps()) if each.base)
+    in_areas = (each for each in features_used(history.steps()) if each.base or each in _SHAPING)
     return {*_by_steps(history), *_by_calls(line), *in_areas, *_by_members(line)} & history.features
 
 
@@ -91,6 +93,10 @@ def _by_spec(spec: PodSpec, pending: bool) -> Iterator[Feature]:
 
 def _by_calls(line: Timeline) -> Iterator[Feature]:
     binds, writes = line.exchanges(Bind), line.exchanges(StatusWrite)
+    if any(isinstance(each, Restarted) and each.behind for each in line.entries):
+        yield Feature.FRESH_TAKEOVER
+    if len(line.states["attachments"].objects) > 1 and len(line.states["csi-nodes"].objects) > 1:
+        yield Feature.COUNTS_ATTACHMENTS
     if any(each.call.unschedulable for each in writes):
         yield Feature.REPORTS_UNSCHEDULABLE
     if any(each.call.nominates for each in writes):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import trustme
 
-from conformance.history.entry import MAIN_PROCESS
+from conformance.history.entry import MAIN_PROCESS, STANDBY
 from conformance.masking import keep_secret
 
 HOST = "127.0.0.1"
@@ -45,6 +45,13 @@ class Identities:
         # Replaced, never changed, since the proxy's thread may be reading it.
         self._admitted = {**self._admitted, name: self._issue(name)}
         return self._admitted[name]
+
+    def swap(self) -> Identity:
+        """The standby becomes the main process. Gives the one that was."""
+        old, new = self._admitted[MAIN_PROCESS], self._admitted[STANDBY]
+        old.name, new.name = STANDBY, MAIN_PROCESS
+        self._admitted = {**self._admitted, MAIN_PROCESS: new, STANDBY: old}
+        return old
 
     def identify(self, authorization: str) -> Identity | None:
         offered = authorization.encode(errors="replace")

@@ -1,12 +1,14 @@
 """The subject's Leases, kept in its lane's namespace, so that each lane elects its own leader."""
 
 import asyncio
+import time
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import orjson
 from aiohttp import web
 
+from conformance.history.entry import STANDBY
 from conformance.history.recorder import Recorder
 from conformance.names import LANE_LABEL
 from conformance.proxy import bodies, protobuf
@@ -28,6 +30,21 @@ def is_lease(where: Route) -> bool:
     return (where.group, where.resource) == (_GROUP, "leases")
 
 
+@dataclass
+class Leadership:
+    """What the Leases have shown since the leader last changed.
+
+    The main process last wrote one at `renewed`, and cannot while it is `failing`. The standby has
+    `looked` at one, and has `contested` it. That is refused until a step has made it the main
+    process, so that a slow machine cannot bring about a takeover.
+    """
+
+    renewed: float | None = None
+    failing: bool = False
+    looked: bool = False
+    contested: bool = False
+
+
 class Leases:
     """Moves each request about Leases into the lane, and its answer back. None is recorded.
 
@@ -35,6 +52,7 @@ class Leases:
     """
 
     def __init__(self, recorder: Recorder, upstream: Upstream) -> None:
+        self.leadership = Leadership()
         self._recorder = recorder
         self._lane = recorder.names.lane
         self._namespace = recorder.names.namespace("default")
@@ -76,6 +94,12 @@ class Leases:
             # A new process need not wait until the Lease of the one that it replaces has expired.
             for name in [name for name, writer in self._writers.items() if writer.replaced]:
                 await self._delete(name)
+            state, stands_by = self.leadership, identity.name == STANDBY
+            state.looked |= stands_by
+            state.contested |= stands_by and not request.reads
+            if not request.reads and (stands_by or state.failing):
+                self._recorder.notify()
+                return refusal(409 if stands_by else 500, "injected by schedcheck")
             moved = self._moved(request)
             if request.method in ("POST", "PUT", "PATCH"):
                 if not (relabelled := self._with_moved_body(moved, request.route.namespace)):
@@ -87,6 +111,7 @@ class Leases:
             body = answer.json()
             if not request.reads and body.get("kind") == "Lease":
                 self._writers[body["metadata"]["name"]] = identity
+                state.renewed = time.monotonic()
             for each in (body, *(body.get("items") or ())):
                 _move_back(each)
             return replace(answer, body=orjson.dumps(body))

@@ -16,7 +16,7 @@ from conformance.names import ALL_LANES, LANE_LABEL, SEEN_BY_LABEL
 from conformance.proxy import bodies
 from conformance.proxy.adoption import Adoption
 from conformance.proxy.identities import HOST, Identities, Identity
-from conformance.proxy.leases import Leases, is_lease
+from conformance.proxy.leases import Leadership, Leases, is_lease
 from conformance.proxy.requests import ApiRequest
 from conformance.proxy.streams import relay
 from conformance.proxy.upstream import Answer, Upstream, end_to_end, refusal
@@ -63,7 +63,7 @@ class Proxy:
         self.port = 0
         self._recorder = recorder
         self._identities = Identities()
-        self._leases = Leases(recorder, upstream)
+        self.leases = Leases(recorder, upstream)
         # All that is left for aiohttp to log is a subject that is killed mid-request.
         quiet = logging.Logger("proxy", logging.CRITICAL)
         server = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=quiet)
@@ -78,7 +78,7 @@ class Proxy:
 
     async def stop(self) -> None:
         await self._runner.cleanup()
-        await self._leases.close()
+        await self.leases.close()
 
     def write_kubeconfig(self, file: Path, namespace: str) -> None:
         """Write a kubeconfig that counts as the main process's, for as long as the proxy runs."""
@@ -92,6 +92,16 @@ class Proxy:
         identity = self._identities.admit(process)
         self._identities.write_kubeconfig(identity, file, self.port, namespace)
         return file
+
+    def promote(self, killed: bool) -> dict[Watch, int]:
+        """The standby takes the main process's name. Gives the watches in which it is behind.
+
+        The Lease of a leader that was `killed` is released for it.
+        """
+        self._identities.swap().replaced = killed
+        self.leases.leadership = Leadership()
+        behind = {watch: tap.promote() for watch, tap in self.taps.items()}
+        return {watch: version for watch, version in behind.items() if version is not None}
 
     def held(self) -> tuple[HeldCall, ...]:
         return self.writes.held
@@ -133,8 +143,8 @@ class Proxy:
         where, lane = request.route, self._recorder.names.lane
         if is_lease(where):
             if request.watches:
-                return await self._leases.watch(client, request)
-            return await self._leases.exchange(request, identity)
+                return await self.leases.watch(client, request)
+            return await self.leases.exchange(request, identity)
         kind = request.kind
         shared = bool(kind and kind.feature)
         label, lanes = (SEEN_BY_LABEL, (lane, ALL_LANES)) if shared else (LANE_LABEL, (lane,))

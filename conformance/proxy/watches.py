@@ -9,7 +9,7 @@ from functools import partial
 from aiohttp import web
 
 from conformance.history.entries import Delivered, Relisted
-from conformance.history.entry import MAIN_PROCESS
+from conformance.history.entry import MAIN_PROCESS, STANDBY
 from conformance.history.recorder import Recorder
 from conformance.proxy import bodies
 from conformance.proxy.frames import error_event
@@ -58,6 +58,8 @@ class Tap:
         self._readers: tuple[_Reader, ...] = ()
         self._flowing = asyncio.Event()
         self._flowing.set()
+        self._to_standby = asyncio.Event()
+        self._to_standby.set()
 
     @property
     def streams(self) -> frozenset[WatchStream]:
@@ -82,11 +84,25 @@ class Tap:
     def delayed(self) -> bool:
         return not self._flowing.is_set()
 
-    def delay(self) -> None:
-        self._flowing.clear()
+    @property
+    def standby_delayed(self) -> bool:
+        return not self._to_standby.is_set()
+
+    def delay(self, standby: bool = False) -> None:
+        (self._to_standby if standby else self._flowing).clear()
 
     def resume(self) -> None:
         self._flowing.set()
+        self._to_standby.set()
+
+    def promote(self) -> int | None:
+        """The standby has become the main process, and keeps its delay. Gives how far it has got."""
+        behind = self.standby_delayed
+        self.resume()
+        if behind:
+            self.delay()
+        own = (each.delivered for each in self._readers if each.identity.name == MAIN_PROCESS)
+        return min(own, default=None) if behind else None
 
     def expire(self) -> None:
         """Make each watcher list again. A cut alone would be resumed, so that is refused too."""
@@ -129,6 +145,9 @@ class Tap:
         """The main process's readers. Where it leaves this kind to side processes, theirs."""
         readers = self._readers
         return tuple(each for each in readers if each.identity.name == MAIN_PROCESS) or readers
+
+    def _gate(self, reader: _Reader) -> asyncio.Event:
+        return self._to_standby if reader.identity.name == STANDBY else self._flowing
 
     def _reader(self, identity: Identity) -> _Reader:
         for each in self._readers:
@@ -192,8 +211,8 @@ class Tap:
             self._established(reader, stream, int(start) if start.isdecimal() else stored)
         async for frame in frames:
             afresh = afresh and frame.type == "ADDED" and frame.version <= stored
-            if not afresh:
-                await self._flowing.wait()
+            while not afresh and not (gate := self._gate(reader)).is_set():
+                await gate.wait()
             if reader.identity.replaced:
                 return
             if not afresh and self._recorder.names.owns(frame.name):

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.drivers.driver import Setting
+from conformance.errors import InputError
 from conformance.findings.baseline import Baseline
 from conformance.findings.coordination import Coordination
 from conformance.findings.triage import Triage
 from conformance.findings.waivers import Waivers
 from conformance.lane.lane import Lane, open_lane
+from conformance.lane.releases import needs_release, unserved
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.run.messages import Job
 from conformance.run.progress import Progress
@@ -20,6 +22,7 @@ from conformance.run.stats import StatsCounter
 from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from conformance.targets.rule import load_rule, rule_in_force
+from strategies.features import Features
 
 # A run ends within a minute of its budget. The rest of that is for starting and stopping.
 _OVERTIME = 38.0
@@ -66,6 +69,7 @@ def lane_work(
         progress.pulse()
         return (work.stoppable and coordination.stopped) or work.left <= 0
 
+    job = job.model_copy(update={"features": _served(target, job, endpoint.version, progress)})
     with ExitStack() as opened:
         opened.enter_context(rule_in_force(load_rule(target)))
         lane, baseline = opened.enter_context(open_lane(endpoint, job.run)), None
@@ -83,6 +87,23 @@ def lane_work(
             baseline.check_start([each.name for each in machines_of(target, job)])
             baseline.close()
         yield work
+
+
+def _served(target: Target, job: Job, version: str, progress: Progress) -> Features:
+    """A feature that the user has named is refused. One that only a built-in target has is left
+    out.
+    """
+    lacking = unserved(job.features, version)
+    for feature in sorted(lacking):
+        problem = needs_release(feature, version)
+        if not target.features_built_in:
+            raise InputError(
+                f"{target.spec}: features: {problem}: remove it, or use another cluster"
+            )
+        if job.features_chosen:
+            raise InputError(f"--features: {problem}: leave it out, or use another cluster")
+        progress.warn(f"{problem}, so it is left out")
+    return job.features - lacking
 
 
 def machines_of(target: Target, job: Job) -> list[Machine]:

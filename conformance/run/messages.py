@@ -49,6 +49,7 @@ class Job(_Message):
     backend: Backend
     today: date
     machines: list[str]
+    features_chosen: bool = False
     baseline: str | None = None
     baseline_variables: dict[str, str] = {}
     level: Level | None = None

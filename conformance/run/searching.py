@@ -82,6 +82,7 @@ def _search(
 ) -> None:
     job = session.job(
         level=options.level,
+        features_chosen=options.features is not None,
         machines=[each.name for each in machines],
         seed=session.results.setup.seed,
         budget=options.budget,

@@ -10,11 +10,12 @@ from pydantic import RootModel
 
 from conformance.cluster.versions import is_before
 from conformance.errors import InputError, unknown
-from conformance.targets import paths
+from conformance.targets import paths, settings
 from conformance.targets.fields import Filled
 from conformance.targets.model import Target, TargetFile
 from conformance.targets.reading import locate, read_toml, target_file, validated
 from reference_impl.flaws import FLAWS
+from strategies.features import Feature
 from strategies.steps.documents import abridged
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -97,6 +98,7 @@ def _builtin(name: str, mark: str, suffix: str) -> Target:
         here=path.parent,
         flaw=suffix if mark == "+" else None,
         release=file.version,
+        features_built_in=True,
         upstream=f"{name}@{file.version}" if file.version else name,
         upstream_version=file.version,
     )
@@ -134,6 +136,10 @@ def _laid_over(base: Target, own: Mapping[str, Any], path: Path) -> Target:
     file = target_file(merged, path)
     added = {k: getattr(base, k) + getattr(file, k) for k in _ADDING_UP if own.get(k) != []}
     file = file.model_copy(update=added)
+    elects = settings.is_used(file, "with_standby") and not (file.image or file.side_processes)
+    if "features" not in own and not elects:
+        kept = (each for each in file.features if Feature.FAILOVER not in (each, each.base))
+        file = file.model_copy(update={"features": frozenset(kept)})
 
     is_builtin = base.here.parent == BUILTIN
     # A command's arguments may be relative paths, so it runs beside the file that wrote it.
@@ -147,6 +153,7 @@ def _laid_over(base: Target, own: Mapping[str, Any], path: Path) -> Target:
         home=home,
         here=path.parent,
         release=release,
+        features_built_in=base.features_built_in and "features" not in own,
         upstream=base.upstream,
         upstream_version=release if base.upstream else None,
         default_baseline=base.upstream if is_builtin and base.package else base.default_baseline,

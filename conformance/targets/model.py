@@ -488,6 +488,10 @@ class TargetFile(Table):
         for feature in sorted(self.features):
             if feature.base and feature.base not in self.features:
                 return f"features: {feature} adds to {feature.base}: declare that too"
+        if {"pending-resizes"} <= self.features and "in-place-resize" not in self.features:
+            return "features: pending-resizes adds to in-place-resize: declare that too"
+        if "failover" in self.features and (self.image or self.side_processes):
+            return "features: failover cannot have an image or side processes: remove it"
         for name, table in (("gangs", self.gangs), ("queues", self.queues)):
             told = table and (table.labels or table.annotations or table.spec or table.objects)
             if name in self.features and not told:
@@ -522,6 +526,8 @@ class Target(TargetFile):
     # The built-in target that it is or extends, as `NAME[@VERSION]`, and that target's version.
     upstream: str | None = None
     upstream_version: str | None = None
+    # Whether its `features` are a built-in target's, and no file of the user's lists them.
+    features_built_in: bool = False
     # The target to take as the baseline if the user names none.
     default_baseline: str | None = None
 

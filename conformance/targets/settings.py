@@ -11,6 +11,7 @@ from conformance.targets.fields import Text
 from conformance.targets.model import TargetFile, Timing, Variable
 from conformance.targets.reading import locate, validated
 from conformance.targets.variables import (
+    ELECTION,
     GANG,
     LANE,
     LIMITS,
@@ -92,7 +93,7 @@ def _uses(file: TargetFile) -> Iterator[tuple[str, str, set[str]]]:
     """Each field and variable in it, with the variables that schedcheck provides there."""
     run = RUN.keys() - {name for name in ("version", "package") if not getattr(file, name)}
     lane = run | PROCESS.keys() | LANE.keys()
-    process = lane | (LIMITS.keys() if file.kind == "evictor" else set())
+    process = lane | ELECTION.keys() | (LIMITS.keys() if file.kind == "evictor" else set())
     places = {
         "command": process,
         "env": process if file.command else run | PROCESS.keys(),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from conformance.errors import HarnessError, SubjectError
+from conformance.history.entry import MAIN_PROCESS, STANDBY
 from conformance.processes import Process
 from conformance.targets.installation import install, is_shared
 from conformance.targets.inventory import Inventory
@@ -24,8 +25,6 @@ from reference_impl.scheduler.client import Client
 if TYPE_CHECKING:
     from conformance.targets.container import RunningContainer
     from conformance.targets.image import ImageRunner
-
-_MAIN = "subject"
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,7 @@ class Subject:
         self._network: Network | None = None
         self._image: ImageRunner | None = None
         self._processes: list[Process | RunningContainer] = []
+        self._standby: Process | RunningContainer | None = None
         self._logs = Logs(site.folder)
 
     def prepare(self) -> None:
@@ -85,17 +85,36 @@ class Subject:
             site = self._site
             self._image = ImageRunner(self.target, site.proxy_port, site.folder, self._folder)
 
-    def start(self, limits: Mapping[str, str] = {}) -> None:
-        """Start fresh processes. `limits` are the variables of an evictor."""
+    def start(self, variables: Mapping[str, str] = {}) -> None:
+        """Start fresh processes. `variables` are an evictor's limits, or say that it is to elect."""
         self.stop()
         self._processes = []
         self._logs.restart()
-        for how in self._launches(limits):
+        for how in self._launches(variables):
             self._processes.append(self._run(how, self._logs.add(Path(how.argv[0]).name)))
 
+    def start_standby(self) -> None:
+        """Start a second instance of the main process, with files and a token of its own."""
+        assert self._site.admit
+        lane = {**self._lane, "kubeconfig": str(self._site.admit(STANDBY)), "with_standby": "true"}
+        how = launch(self.target, programs(self.target)[-1], self._site.folder / STANDBY, lane)
+        self._standby = self._run(how, self._logs.add(STANDBY))
+
+    @property
+    def standby_runs(self) -> bool:
+        return self._standby is not None and self._standby.exit_code() is None
+
+    def promote(self, kill: bool) -> None:
+        """The standby and the main process swap places."""
+        assert self._standby
+        self._standby, self._processes[-1] = self._processes[-1], self._standby
+        if kill:
+            self._standby.stop()
+
     def stop(self) -> None:
-        for process in reversed(self._processes):
+        for process in filter(None, (self._standby, *reversed(self._processes))):
             process.stop()
+        self._standby = None
 
     def exit_code(self) -> int | None:
         """The main process's exit code, or that of a side process that has failed."""
@@ -171,15 +190,18 @@ class Subject:
             self.clear()
             self.objects.clear()
 
-    def _launches(self, limits: Mapping[str, str]) -> list[Launch]:
+    def _launches(self, variables: Mapping[str, str]) -> list[Launch]:
         """All of them at once, so that no process reads a file while it is being written."""
         if not self.target.command:
             return []
         *sides, main = programs(self.target)
-        named = {f"side-{number}": side for number, side in enumerate(sides, 1)} | {_MAIN: main}
+        named = {f"side-{number}": side for number, side in enumerate(sides, 1)} | {
+            MAIN_PROCESS: main
+        }
         admit = self._site.admit or (lambda _: self._site.kubeconfig)
         kubeconfigs = {name: admit(name) for name in named}
-        lane = {**self._lane, "kubeconfig": str(kubeconfigs[_MAIN]), **limits}
+        lane = {**self._lane, "kubeconfig": str(kubeconfigs[MAIN_PROCESS]), "with_standby": "false"}
+        lane |= variables
         return [
             launch(self.target, program, self._folder, lane, kubeconfigs[name])
             for name, program in named.items()

@@ -20,6 +20,10 @@ LANE = {
     "lane": "The lane's name, which no other lane has.",
     "namespace": "The lane's first namespace.",
 }
+ELECTION = {
+    "with_standby": "`true` in an example that has a standby, and otherwise `false`. It is for "
+    "turning leader election on.",
+}
 POD = {
     "pod": "The pod's name, which a later pod may have again.",
     "pod_id": "A name that no other pod has.",
@@ -67,7 +71,7 @@ NUMBERS = frozenset(
     | {name for name in QUEUE if name.endswith(("millicores", "megabytes"))}
 )
 # The variables of gangs and queues are not among these: a user's own may have such a name.
-PROVIDED = {**RUN, **PROCESS, **LANE, **POD, **LIMITS}
+PROVIDED = {**RUN, **PROCESS, **LANE, **ELECTION, **POD, **LIMITS}
 # The keys of a target file in which variables are filled in.
 FIELDS = (
     "command",

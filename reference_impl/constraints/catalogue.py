@@ -1,6 +1,7 @@
 """The hard constraints, in the order in which their obstacles are reported."""
 
 from reference_impl.constraints import (
+    claims,
     gates,
     host_ports,
     node_affinity,
@@ -23,4 +24,8 @@ CONSTRAINTS = (
     pod_affinity.AFFINITY,
     pod_affinity.ANTI_AFFINITY,
     pod_affinity.REPULSION,
+    claims.DEVICE_CLAIMS,
+    claims.VOLUME_CLAIMS,
+    claims.SINGLE_POD_VOLUMES,
+    claims.ATTACH_LIMITS,
 )

@@ -29,6 +29,10 @@ class Blocker(StrEnum):
     POD_AFFINITY = "pod-affinity"
     ANTI_AFFINITY = "anti-affinity"
     REPELLED = "repelled"
+    DEVICES = "devices"
+    VOLUME = "volume"
+    SINGLE_POD_VOLUME = "single-pod-volume"
+    ATTACH_LIMIT = "attach-limit"
     NOMINATION = "nomination"
 
     @classmethod

@@ -1,6 +1,6 @@
 """The node selector and required node affinity, by which a pod chooses among nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reference_impl.constraints.constraint import ITSELF, Blocker, Constraint, Obstacle
 from reference_impl.objects import Node, NodeTerm, Pod, World
@@ -15,14 +15,18 @@ def node_matches(term: NodeTerm, node: Node) -> bool:
     )
 
 
+def reaches(terms: Sequence[NodeTerm], node: Node) -> bool:
+    """Whether a node matches any of the terms, or there are none."""
+    return not terms or any(node_matches(term, node) for term in terms)
+
+
 def _selector(pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
     if not pod.spec.node_selector.items() <= node.labels.items():
         yield Obstacle(Blocker.NODE_SELECTOR, "it does not match the nodeSelector")
 
 
 def _affinity(pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
-    terms = pod.spec.node_affinity
-    if terms and not any(node_matches(term, node) for term in terms):
+    if not reaches(pod.spec.node_affinity, node):
         yield Obstacle(Blocker.NODE_AFFINITY, "it matches no term of the node affinity")
 
 

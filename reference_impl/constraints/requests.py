@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 
-from reference_impl.objects import Pod, PodSpec, Quantities
+from reference_impl.objects import Container, Pod, PodSpec, Quantities
 
 Amounts = Counter[str]
 
@@ -58,7 +58,8 @@ def requests(spec: PodSpec) -> Amounts:
     """The pod's peak demand plus its overhead, and one pod slot.
 
     Init containers run one at a time, each beside the sidecars that started before it. Then the
-    containers run, beside all sidecars. Only the total is rounded up to whole units.
+    containers run, beside all sidecars. What the pod asks for as a whole takes the place of all
+    that. Only the total is rounded up to whole units.
     """
     if "requests" not in spec.memo:
         spec.memo["requests"] = _requests(spec)
@@ -73,9 +74,15 @@ def _requests(spec: PodSpec) -> Amounts:
         peak |= running
         if container.sidecar:
             sidecars = running
-    peak |= sum((_exact(container.requests) for container in spec.containers), sidecars)
-    total = peak + _exact(spec.overhead)
+    peak |= sum(map(_while_resized, spec.containers), sidecars)
+    total = Counter({**peak, **_exact(spec.requests)}) + _exact(spec.overhead)
     return Counter({name: _rounded(name, value) for name, value in total.items()} | {"pods": 1})
+
+
+def _while_resized(container: Container) -> Counter[str]:
+    """The larger of the old and the new size, unless the kubelet has refused the new one."""
+    reported = _exact(container.reported)
+    return reported if container.refused else reported | _exact(container.requests)
 
 
 def _exact(quantities: Quantities) -> Counter[str]:

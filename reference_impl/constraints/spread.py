@@ -39,6 +39,9 @@ def skews(
         if rule.topology_key not in node.labels:
             yield Obstacle(Blocker.SPREAD, f"it has no label {rule.topology_key}")
             continue
+        if _is_outdated(pod, rule):
+            yield Obstacle(Blocker.SPREAD, "a label that its spread matches on has changed", True)
+            continue
         # The API does not say whether terminating pods count.
         leaving = [other for other in world.pods if other.terminating]
         worlds = [world, world.without(leaving)] if leaving else [world]
@@ -51,6 +54,12 @@ def skews(
                 f"the skew over {rule.topology_key} would be {max(found)}",
                 disputed=empty or min(found) <= rule.max_skew,
             )
+
+
+def _is_outdated(pod: Pod, rule: Spread) -> bool:
+    """From 1.34 the selector gets the values of `match_label_keys` that the pod is born with."""
+    fixed = rule.selector.expressions if rule.selector else ()
+    return any(each.key in rule.match_label_keys and not each.matches(pod.labels) for each in fixed)
 
 
 def _skew(pod: Pod, rule: Spread, node: Node, counts: Counter[str]) -> int:

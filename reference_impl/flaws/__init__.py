@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 
 from reference_impl.flaws import (
+    allocating,
     caching,
     dying,
+    electing,
     evicting,
     fitting,
     ganging,
+    mounting,
     preempting,
     queueing,
     quotas,
@@ -18,9 +21,10 @@ from reference_impl.flaws.flaw import Flaw, Parts
 
 __all__ = ["FLAWS", "Flaw", "Parts", "UnknownFlawError", "parts"]
 
+_OF_PODS = (caching, fitting, queueing, dying, preempting, evicting)
 FLAWS: Mapping[str, Flaw] = {
     flaw.name: flaw
-    for area in (caching, fitting, queueing, dying, preempting, evicting, ganging, quotas, rare)
+    for area in (*_OF_PODS, ganging, quotas, allocating, mounting, electing, rare)
     for flaw in area.FLAWS
 }
 

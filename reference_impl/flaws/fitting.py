@@ -14,11 +14,11 @@ from reference_impl.flaws.flaw import BLACK_BOX, Flaw, Parts
 from reference_impl.objects import HostPort, Node, Pod, PodSpec, Spread, World
 
 
-def _without(blocker: Blocker) -> tuple[Constraint, ...]:
+def without_constraint(blocker: Blocker) -> tuple[Constraint, ...]:
     return tuple(each for each in CONSTRAINTS if each.blocker is not blocker)
 
 
-def _with(blocker: Blocker, obstacles: Obstacles) -> tuple[Constraint, ...]:
+def with_obstacles(blocker: Blocker, obstacles: Obstacles) -> tuple[Constraint, ...]:
     return tuple(
         replace(each, obstacles=obstacles) if each.blocker is blocker else each
         for each in CONSTRAINTS
@@ -55,39 +55,43 @@ def _counts_on_every_node(pod: Pod, rule: Spread, world: World) -> Counter[str]:
 
 
 class IgnoresPodCount(Fit):
-    constraints = _without(Blocker.POD_COUNT)
+    constraints = without_constraint(Blocker.POD_COUNT)
 
 
 class IgnoresOverhead(Fit):
-    constraints = _with(Blocker.RESOURCES, partial(resources.shortages, requests=_without_overhead))
+    constraints = with_obstacles(
+        Blocker.RESOURCES, partial(resources.shortages, requests=_without_overhead)
+    )
 
 
 class SidecarCountsTwice(Fit):
-    constraints = _with(
+    constraints = with_obstacles(
         Blocker.RESOURCES, partial(resources.shortages, requests=_with_sidecars_doubled)
     )
 
 
 class IgnoresSidecarPorts(Fit):
-    constraints = _with(
+    constraints = with_obstacles(
         Blocker.HOST_PORT, partial(host_ports.conflicts, ports=_without_sidecar_ports)
     )
 
 
 class NodeTermsAllRequired(Fit):
-    constraints = _with(Blocker.NODE_AFFINITY, _every_term)
+    constraints = with_obstacles(Blocker.NODE_AFFINITY, _every_term)
 
 
 class OneWayAntiAffinity(Fit):
-    constraints = _without(Blocker.REPELLED)
+    constraints = without_constraint(Blocker.REPELLED)
 
 
 class IgnoresSpread(Fit):
-    constraints = _without(Blocker.SPREAD)
+    constraints = without_constraint(Blocker.SPREAD)
 
 
 class SpreadCountsExcludedNodes(Fit):
-    constraints = _with(Blocker.SPREAD, partial(spread.skews, counts=_counts_on_every_node))
+    constraints = with_obstacles(
+        Blocker.SPREAD, partial(spread.skews, counts=_counts_on_every_node)
+    )
 
 
 FLAWS = (

@@ -5,15 +5,19 @@ from typing import Literal
 
 from reference_impl.cache import SchedulerCache
 from reference_impl.constraints.fit import Fit
+from reference_impl.devices import Devices
 from reference_impl.eviction import BackgroundEvictor
 from reference_impl.gangs import Gangs
 from reference_impl.preemption import Preemption
 from reference_impl.queues import Queues
 from reference_impl.scheduler.batch import Batch
 from reference_impl.scheduler.core import Scheduler
+from reference_impl.scheduler.election import Election
 from reference_impl.scheduler.handlers import Handlers
+from reference_impl.scheduler.prebind import PreBind
 from reference_impl.scheduler.view import View
 from reference_impl.scheduler.writes import ApiWrites
+from reference_impl.volumes import Volumes
 
 Level = Literal["black-box", "component"]
 BLACK_BOX: tuple[Level, ...] = ("black-box",)
@@ -37,11 +41,16 @@ class Parts:
     gangs: type[Gangs] = Gangs
     queues: type[Queues] = Queues
     batch: type[Batch] = Batch
+    devices: type[Devices] = Devices
+    volumes: type[Volumes] = Volumes
+    prebind: type[PreBind] = PreBind
+    election: type[Election] = Election
 
     def assemble(self, name: str) -> Scheduler:
         view = self.view(self.handlers(self.cache(name)))
         made = self.scheduler(view, self.preemption(self.fit()), self.evictor(), self.writes())
         made.batch = self.batch(made, self.gangs, self.queues)
+        made.prebind = self.prebind(made, self.devices, self.volumes)
         return made
 
 

@@ -1,10 +1,13 @@
 """The kinds of object that the harness watches. All else loops over this table."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from reference_impl.objects import device_json, volume_json
 from reference_impl.objects.budget import Budget, decode_budget, encode_budget
+from reference_impl.objects.device import Claim, DeviceClass, Slice
 from reference_impl.objects.gang import Gang, decode_gang, encode_gang
 from reference_impl.objects.namespace import (
     NAME_LABEL,
@@ -17,6 +20,7 @@ from reference_impl.objects.pod import Pod
 from reference_impl.objects.pod_json import decode_pod, encode_pod
 from reference_impl.objects.queue import Queue, decode_queue, encode_queue
 from reference_impl.objects.values import Json, RealNames, Rename
+from reference_impl.objects.volume import Attachment, CsiNode, StorageClass, Volume, VolumeClaim
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Kind:
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
+
+    @property
+    def noun(self) -> str:
+        """The field by which a step names one."""
+        return re.sub(r"\B([A-Z])", r"_\1", self.type.__name__).lower()
 
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         """The API path of its collection, or of one object, from real names."""
@@ -127,6 +136,97 @@ KINDS = (
         encode=encode_queue,
         writes=("queues-update", "queues-status"),
         feature="queues",
+    ),
+    Kind(
+        name="claims",
+        type=Claim,
+        api_version="resource.k8s.io/v1",
+        kind="ResourceClaim",
+        plural="resourceclaims",
+        namespaced=True,
+        decode=device_json.decode_claim,
+        encode=device_json.encode_claim,
+        writes=("claims-update", "claims-status"),
+        feature="devices",
+    ),
+    Kind(
+        name="slices",
+        type=Slice,
+        api_version="resource.k8s.io/v1",
+        kind="ResourceSlice",
+        plural="resourceslices",
+        namespaced=False,
+        decode=device_json.decode_slice,
+        encode=device_json.encode_slice,
+        feature="devices",
+    ),
+    Kind(
+        name="device-classes",
+        type=DeviceClass,
+        api_version="resource.k8s.io/v1",
+        kind="DeviceClass",
+        plural="deviceclasses",
+        namespaced=False,
+        decode=device_json.decode_device_class,
+        encode=device_json.encode_device_class,
+        feature="devices",
+    ),
+    Kind(
+        name="volume-claims",
+        type=VolumeClaim,
+        api_version="v1",
+        kind="PersistentVolumeClaim",
+        plural="persistentvolumeclaims",
+        namespaced=True,
+        decode=volume_json.decode_volume_claim,
+        encode=volume_json.encode_volume_claim,
+        writes=("volume-claims-update",),
+        feature="volumes",
+    ),
+    Kind(
+        name="volumes",
+        type=Volume,
+        api_version="v1",
+        kind="PersistentVolume",
+        plural="persistentvolumes",
+        namespaced=False,
+        decode=volume_json.decode_volume,
+        encode=volume_json.encode_volume,
+        writes=("volumes-update",),
+        feature="volumes",
+    ),
+    Kind(
+        name="storage-classes",
+        type=StorageClass,
+        api_version="storage.k8s.io/v1",
+        kind="StorageClass",
+        plural="storageclasses",
+        namespaced=False,
+        decode=volume_json.decode_storage_class,
+        encode=volume_json.encode_storage_class,
+        feature="volumes",
+    ),
+    Kind(
+        name="csi-nodes",
+        type=CsiNode,
+        api_version="storage.k8s.io/v1",
+        kind="CSINode",
+        plural="csinodes",
+        namespaced=False,
+        decode=volume_json.decode_csi_node,
+        encode=volume_json.encode_csi_node,
+        feature="volumes",
+    ),
+    Kind(
+        name="attachments",
+        type=Attachment,
+        api_version="storage.k8s.io/v1",
+        kind="VolumeAttachment",
+        plural="volumeattachments",
+        namespaced=False,
+        decode=volume_json.decode_attachment,
+        encode=volume_json.encode_attachment,
+        feature="volumes",
     ),
 )
 CORE_KINDS = tuple(each for each in KINDS if each.feature is None)

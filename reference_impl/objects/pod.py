@@ -23,12 +23,18 @@ class NodeTerm:
 
 @dataclass(frozen=True)
 class PodTerm:
-    """One term of a required pod affinity or anti-affinity."""
+    """One term of a pod affinity or anti-affinity.
+
+    When the pod is created, the apiserver narrows the selector to the pods that have its own value
+    of each of `same_keys`, and another value of each of `other_keys`.
+    """
 
     topology_key: str
     selector: Selector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: Selector | None = None
+    same_keys: tuple[str, ...] = ()
+    other_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,17 +82,26 @@ class HostPort:
 
 @dataclass(frozen=True)
 class Container:
-    """One of a pod's containers. A sidecar is an init container that keeps running."""
+    """One of a pod's containers. A sidecar is an init container that keeps running.
+
+    `reported` is what the kubelet says that it has, and `refused` that it will not resize it.
+    """
 
     requests: Quantities = field(default_factory=dict)
     limits: Quantities = field(default_factory=dict)
     host_ports: tuple[HostPort, ...] = ()
     sidecar: bool = False
+    reported: Quantities = field(default_factory=dict)
+    refused: bool = False
 
 
 @dataclass(frozen=True)
 class PodSpec:
-    """What a pod asks of the scheduler."""
+    """What a pod asks of the scheduler.
+
+    `requests` are the whole pod's, in place of the sum of its containers'. `claims` names its
+    claims on devices, and `volumes` those on volumes.
+    """
 
     containers: tuple[Container, ...] = (Container(),)
     init_containers: tuple[Container, ...] = ()
@@ -104,6 +119,11 @@ class PodSpec:
     gang: str | None = None
     role: str | None = None
     queue: str | None = None
+    requests: Quantities = field(default_factory=dict)
+    preferred_affinity: tuple[PodTerm, ...] = ()
+    preferred_anti_affinity: tuple[PodTerm, ...] = ()
+    claims: tuple[str, ...] = ()
+    volumes: tuple[str, ...] = ()
 
     @cached_property
     def memo(self) -> dict[str, Counter[str]]:
@@ -116,7 +136,8 @@ class Pod:
     """One version of a pod.
 
     `other_status` holds, as JSON, each field of the status that has no field of its own here.
-    A `placeholder` is one that the scheduler has made itself, to hold room for its gang.
+    A `placeholder` is one that the scheduler has made itself, to hold room for its gang. One with
+    a `finalizer` stays when it is deleted, until that is lifted.
     """
 
     name: str
@@ -132,6 +153,7 @@ class Pod:
     conditions: Mapping[str, str] = field(default_factory=dict)
     other_status: Mapping[str, str] = field(default_factory=dict)
     placeholder: bool = False
+    finalizer: bool = False
 
     @property
     def priority(self) -> int:

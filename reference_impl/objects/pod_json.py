@@ -27,44 +27,51 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 GANG, ROLE, QUEUE = (f"schedcheck.dev/{key}" for key in ("gang", "role", "queue"))
 
 
+_FINALIZER = "schedcheck.dev/keep"
+
+
 def decode_pod(raw: Json, rename: Rename = str) -> Pod:
     meta, spec, status = raw["metadata"], raw.get("spec", {}), dict(raw.get("status", {}))
     nominated = status.pop("nominatedNodeName", None)
     return Pod(
         name=rename(meta["name"]),
         uid=meta.get("uid", ""),
-        spec=_pod_spec(spec, meta.get("annotations") or {}, rename),
+        spec=_pod_spec(spec, meta.get("annotations") or {}, status, rename),
         namespace=rename(meta.get("namespace", "default")),
         labels=meta.get("labels", {}),
         scheduler=spec.get("schedulerName", ""),
         node=rename(spec["nodeName"]) if spec.get("nodeName") else None,
         terminating=bool(meta.get("deletionTimestamp")),
         nominated=rename(nominated) if nominated else None,
+        finalizer=_FINALIZER in meta.get("finalizers", ()),
         phase=status.pop("phase", "Pending"),
         conditions={each["type"]: each["status"] for each in status.pop("conditions", ())},
         other_status={key: json.dumps(value, sort_keys=True) for key, value in status.items()},
     )
 
 
-def _pod_spec(spec: Json, annotations: Json, rename: Rename) -> PodSpec:
+def _pod_spec(spec: Json, annotations: Json, status: Json, rename: Rename) -> PodSpec:
     affinity = spec.get("affinity", {})
     nodes = affinity.get("nodeAffinity", {})
 
     def pod_terms(kind: str) -> tuple[PodTerm, ...]:
         return tuple(_pod_term(each, rename) for each in affinity.get(kind, {}).get(REQUIRED, ()))
 
+    def preferred_terms(kind: str) -> tuple[PodTerm, ...]:
+        weighted = affinity.get(kind, {}).get(PREFERRED, ())
+        return tuple(_pod_term(each["podAffinityTerm"], rename) for each in weighted)
+
+    claims = (each.get("resourceClaimName") for each in spec.get("resourceClaims", ()))
+    volumes = (each.get("persistentVolumeClaim") for each in spec.get("volumes", ()))
     return PodSpec(
-        containers=tuple(map(_container, spec.get("containers", ()))),
-        init_containers=tuple(map(_container, spec.get("initContainers", ()))),
+        containers=tuple(_container(each, status) for each in spec.get("containers", ())),
+        init_containers=tuple(_container(each, {}) for each in spec.get("initContainers", ())),
         overhead=spec.get("overhead", {}),
         priority=spec.get("priority", 0),
         may_preempt=spec.get("preemptionPolicy") != "Never",
         node_selector=spec.get("nodeSelector", {}),
         tolerations=tuple(map(_toleration, spec.get("tolerations", ()))),
-        node_affinity=tuple(
-            _node_term(each, rename)
-            for each in nodes.get(REQUIRED, {}).get("nodeSelectorTerms", ())
-        ),
+        node_affinity=decode_node_terms(nodes.get(REQUIRED), rename),
         preferred_nodes=tuple(
             _node_term(each["preference"], rename) for each in nodes.get(PREFERRED, ())
         ),
@@ -75,11 +82,19 @@ def _pod_spec(spec: Json, annotations: Json, rename: Rename) -> PodSpec:
         gang=rename(annotations.get(GANG, "")) or None,
         role=annotations.get(ROLE),
         queue=rename(annotations.get(QUEUE, "")) or None,
+        requests=spec.get("resources", {}).get("requests", {}),
+        preferred_affinity=preferred_terms("podAffinity"),
+        preferred_anti_affinity=preferred_terms("podAntiAffinity"),
+        claims=tuple(rename(each) for each in claims if each),
+        volumes=tuple(rename(each["claimName"]) for each in volumes if each),
     )
 
 
-def _container(raw: Json) -> Container:
+def _container(raw: Json, status: Json) -> Container:
     resources = raw.get("resources", {})
+    own = (each for each in status.get("containerStatuses", ()) if each["name"] == raw.get("name"))
+    reported: Json = next((each.get("resources", {}).get("requests", {}) for each in own), {})
+    reasons = ((each["type"], each.get("reason")) for each in status.get("conditions", ()))
     return Container(
         requests=resources.get("requests", {}),
         limits=resources.get("limits", {}),
@@ -89,12 +104,23 @@ def _container(raw: Json) -> Container:
             if port.get("hostPort")
         ),
         sidecar=raw.get("restartPolicy") == "Always",
+        reported=reported,
+        refused=bool(reported) and ("PodResizePending", "Infeasible") in reasons,
     )
 
 
 def _toleration(raw: Json) -> Toleration:
     exists = raw.get("operator") == "Exists"
     return Toleration(raw.get("key", ""), raw.get("value", ""), raw.get("effect", ""), exists)
+
+
+def decode_node_terms(raw: Json | None, rename: Rename) -> tuple[NodeTerm, ...]:
+    """The terms of a node selector. Without one there are none."""
+    return tuple(_node_term(each, rename) for each in (raw or {}).get("nodeSelectorTerms", ()))
+
+
+def encode_node_terms(terms: Iterable[NodeTerm], names: RealNames) -> Json:
+    return present(nodeSelectorTerms=[_encode_node_term(term, names) for term in terms])
 
 
 def _node_term(raw: Json, rename: Rename) -> NodeTerm:
@@ -129,6 +155,18 @@ def _spread(raw: Json) -> Spread:
 def encode_pod(pod: Pod, names: RealNames) -> Json:
     """The pod, but for its status and the classes that give it its priority and overhead."""
     spec = pod.spec
+    containers = _encode_containers("main", spec.containers)
+    claims = [
+        {"name": f"claim-{index}", "resourceClaimName": names.real(name)}
+        for index, name in enumerate(spec.claims)
+    ]
+    if claims:
+        used = [{"name": each["name"]} for each in claims]
+        containers[0]["resources"] = {**containers[0].get("resources", {}), "claims": used}
+    volumes = [
+        {"name": f"volume-{index}", "persistentVolumeClaim": {"claimName": names.real(name)}}
+        for index, name in enumerate(spec.volumes)
+    ]
     gang, queue = (name and names.real(name) for name in (spec.gang, spec.queue))
     return {
         "metadata": {
@@ -136,17 +174,21 @@ def encode_pod(pod: Pod, names: RealNames) -> Json:
             "namespace": names.namespace(pod.namespace),
             "labels": dict(pod.labels),
             **present(annotations=present(**{GANG: gang, ROLE: spec.role, QUEUE: queue})),
+            **present(finalizers=[_FINALIZER] * pod.finalizer),
         },
         "spec": present(
             schedulerName=pod.scheduler,
             nodeName=pod.node and names.real(pod.node),
-            containers=_encode_containers("main", spec.containers),
+            containers=containers,
             initContainers=_encode_containers("init", spec.init_containers),
             nodeSelector=dict(spec.node_selector),
             tolerations=encode_tolerations(spec.tolerations),
             affinity=_encode_affinity(spec, names),
             topologySpreadConstraints=[_encode_spread(rule) for rule in spec.spread],
             schedulingGates=[{"name": gate} for gate in spec.gates],
+            resources=present(requests=dict(spec.requests)),
+            resourceClaims=claims,
+            volumes=volumes,
         )
         | {"automountServiceAccountToken": False},
     }
@@ -186,21 +228,22 @@ def _encode_containers(prefix: str, containers: Iterable[Container]) -> list[Jso
 
 
 def _encode_affinity(spec: PodSpec, names: RealNames) -> Json:
-    required = [_encode_node_term(term, names) for term in spec.node_affinity]
     preferred = [
         {"weight": 100, "preference": _encode_node_term(term, names)}
         for term in spec.preferred_nodes
     ]
 
-    def pod_terms(terms: Iterable[PodTerm]) -> Json:
-        return present(**{REQUIRED: [_encode_pod_term(term, names) for term in terms]})
+    def pod_terms(hard: Iterable[PodTerm], soft: Iterable[PodTerm]) -> Json:
+        weighted = [{"weight": 100, "podAffinityTerm": _encode_pod_term(e, names)} for e in soft]
+        required = [_encode_pod_term(term, names) for term in hard]
+        return present(**{REQUIRED: required, PREFERRED: weighted})
 
     return present(
         nodeAffinity=present(
-            **{REQUIRED: present(nodeSelectorTerms=required), PREFERRED: preferred}
+            **{REQUIRED: encode_node_terms(spec.node_affinity, names), PREFERRED: preferred}
         ),
-        podAffinity=pod_terms(spec.affinity),
-        podAntiAffinity=pod_terms(spec.anti_affinity),
+        podAffinity=pod_terms(spec.affinity, spec.preferred_affinity),
+        podAntiAffinity=pod_terms(spec.anti_affinity, spec.preferred_anti_affinity),
     )
 
 
@@ -217,6 +260,7 @@ def _encode_pod_term(term: PodTerm, names: RealNames) -> Json:
         "labelSelector": encode_selector(term.selector),
         "namespaceSelector": encode_selector(term.namespace_selector),
         "namespaces": [names.namespace(each) for each in term.namespaces],
+        **present(matchLabelKeys=[*term.same_keys], mismatchLabelKeys=[*term.other_keys]),
     }
 
 

@@ -43,8 +43,11 @@ class World:
 
     def named(self, kind: type[T], name: str | None) -> T | None:
         """The object of a further kind that has this name."""
-        same = (one for one in self.others if one.name == name)
-        return next((one for one in same if type(one) is kind), None)
+        return self._others.get((kind, name))
+
+    @cached_property
+    def _others(self) -> Mapping[tuple[type, str | None], Any]:
+        return {(type(one), one.name): one for one in self.others}
 
     def with_object(self, value: Any) -> Self:
         """This world with an object of a further kind, in place of any of its name."""
@@ -54,6 +57,10 @@ class World:
     def without_object(self, kind: type, name: str) -> Self:
         kept = (one for one in self.others if (type(one), one.name) != (kind, name))
         return replace(self, others=tuple(kept))
+
+    def deleting(self, kind: type, name: str) -> Self | None:
+        """This world without an object of a further kind, or None if it has no such object."""
+        return self.without_object(kind, name) if self.named(kind, name) else None
 
     def having(self, kind: type[T], objects: Iterable[T]) -> Self:
         """This world with `objects` in place of all that it has of their kind."""

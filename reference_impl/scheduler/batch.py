@@ -82,7 +82,7 @@ class Batch:
 
     def tear_down(self, now: float) -> None:
         view = self.scheduler.view
-        world = view.world() if view.others["gangs"] else World()
+        world = view.world() if view.others.has(Gang) else World()
         stranded = {gang.name: self.gangs.stranded(gang, world) for gang in world.each(Gang)}
         due = self._teardowns
         self._teardowns = {name: due.get(name, now + GRACE) for name in stranded if stranded[name]}

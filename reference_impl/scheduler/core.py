@@ -14,6 +14,7 @@ from reference_impl.preemption import Choice, Preemption
 from reference_impl.scheduler.batch import Batch
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.outbox import Call, Outbox, Purpose
+from reference_impl.scheduler.prebind import PreBind
 from reference_impl.scheduler.store import Delta
 from reference_impl.scheduler.view import View
 from reference_impl.scheduler.writes import VICTIM_MARK, ApiWrites
@@ -39,6 +40,7 @@ class Scheduler:
         self.writes = writes
         self.outbox = Outbox()
         self.batch = Batch(self)
+        self.prebind = PreBind(self)
 
     def pod_changed(self, change: Delta) -> None:
         for uid in self.view.pod_changed(change):
@@ -79,7 +81,9 @@ class Scheduler:
         return (
             (cached is not None and cached.node is not None)
             or pod.uid in self.evictor.releasing
+            or pod.uid in self.view.others.assumed
             or self.outbox.backing_off(Purpose.BIND, pod.uid)
+            or self.outbox.backing_off(Purpose.PREBIND, pod.uid)
         )
 
     def attempt(self, pod: Pod, world: World) -> None:
@@ -99,6 +103,8 @@ class Scheduler:
 
     def bind(self, pod: Pod, node: str) -> None:
         """The pod keeps its nomination, which holds its room again should the bind fail."""
+        if not self.prebind.is_ready(pod, node):
+            return
         self.cache.assume(pod.uid, node)
         request = self.writes.bind(pod, node)
         self.outbox.send(Purpose.BIND, pod.uid, request, partial(self.bind_answered, pod))
@@ -165,7 +171,7 @@ class Scheduler:
         ends = (
             call.sent_at + RIGHT_OF_WAY
             for call in self.outbox.in_flight
-            if call.purpose in (Purpose.BIND, Purpose.MARK, Purpose.REMOVAL)
+            if call.purpose in (Purpose.BIND, Purpose.PREBIND, Purpose.MARK, Purpose.REMOVAL)
         )
         return [end for end in ends if end > self.outbox.now]
 

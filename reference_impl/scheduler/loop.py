@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from reference_impl.objects.kinds import KINDS
 from reference_impl.scheduler.client import Client, Reply
 from reference_impl.scheduler.core import Scheduler
+from reference_impl.scheduler.election import Election
 from reference_impl.scheduler.outbox import Call
 from reference_impl.scheduler.reflector import Reflector
 from reference_impl.scheduler.store import Delta, Store
@@ -31,19 +32,13 @@ class Loop:
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._idle: list[SimpleQueue[Call]] = []
 
-    def run(self) -> NoReturn:
-        scheduler, view = self._scheduler, self._scheduler.view
-        stores = [
-            self._inform("/api/v1/pods", scheduler.pod_changed),
-            self._inform("/api/v1/nodes", view.node_changed),
-            self._inform("/apis/policy/v1/poddisruptionbudgets", view.budget_changed),
-            self._inform("/api/v1/namespaces", view.namespace_changed),
-            *(
-                self._inform(kind.path(), partial(view.other_changed, kind), optional=True)
-                for kind in KINDS
-                if kind.feature
-            ),
-        ]
+    def run(self, election: Election | None = None) -> NoReturn:
+        scheduler, stores = self._scheduler, []
+        if election:
+            stores = self._watch() if election.watches_early else []
+            election.win()
+            self._spawn(election.keep)
+        stores = stores or self._watch()
         while not all(store.synced for store in stores):
             self._tasks.get()()
         while True:
@@ -54,6 +49,20 @@ class Loop:
             due = scheduler.next_decision()
             with suppress(Empty):
                 self._tasks.get(timeout=None if due is None else max(due - time.monotonic(), 0))()
+
+    def _watch(self) -> list[Store]:
+        scheduler, view = self._scheduler, self._scheduler.view
+        return [
+            self._inform("/api/v1/pods", scheduler.pod_changed),
+            self._inform("/api/v1/nodes", view.node_changed),
+            self._inform("/apis/policy/v1/poddisruptionbudgets", view.budget_changed),
+            self._inform("/api/v1/namespaces", view.namespace_changed),
+            *(
+                self._inform(kind.path(), partial(view.other_changed, kind), optional=True)
+                for kind in KINDS
+                if kind.feature
+            ),
+        ]
 
     def _inform(self, path: str, handle: Callable[[Delta], None], optional: bool = False) -> Store:
         store = Store()

@@ -16,6 +16,7 @@ class Purpose(Enum):
     """What a call is for."""
 
     BIND = auto()
+    PREBIND = auto()
     STATUS = auto()
     MARK = auto()
     REMOVAL = auto()

@@ -1,7 +1,6 @@
 """What the scheduler has been told, and which of its waiting pods that gives a new chance."""
 
 from dataclasses import replace
-from typing import Any
 
 from reference_impl.objects import (
     Budget,
@@ -12,8 +11,9 @@ from reference_impl.objects import (
     decode_budget,
     decode_pod,
 )
-from reference_impl.objects.kinds import KINDS, Kind
+from reference_impl.objects.kinds import Kind
 from reference_impl.scheduler.handlers import Handlers
+from reference_impl.scheduler.others import Others
 from reference_impl.scheduler.store import Delta
 
 
@@ -23,7 +23,7 @@ class View:
     `queue` holds our own pods without a node, as the watch shows them and in order of arrival.
     A pod's entry in `nominations` is read from its status once, and is ours to decide from then on.
     `awake` holds the pods that have to be looked at again. `others` has the objects of each kind
-    that belongs to a feature, by name.
+    that belongs to a feature.
     """
 
     def __init__(self, handlers: Handlers) -> None:
@@ -33,7 +33,7 @@ class View:
         self.nominations: dict[Uid, str | None] = {}
         self.versions: dict[Uid, str] = {}
         self.awake: set[Uid] = set()
-        self.others: dict[str, dict[str, Any]] = {kind.name: {} for kind in KINDS if kind.feature}
+        self.others = Others()
         self._finished_members: dict[Uid, Pod] = {}
         self._budgets: dict[tuple[str, str], Budget] = {}
         self._namespaces: dict[str, Namespace] = {}
@@ -45,11 +45,10 @@ class View:
         """
         cached = self.cache.world()
         pods = (self._nominated(pod) for pod in (*cached.pods, *self._finished_members.values()))
-        others = (each for named in self.others.values() for each in named.values())
         return World(
             tuple(sorted(cached.nodes, key=lambda node: node.name)),
             tuple(sorted(pods, key=lambda pod: (pod.terminating, pod.namespace, pod.name))),
-            (*self._budgets.values(), *self._namespaces.values(), *others),
+            (*self._budgets.values(), *self._namespaces.values(), *self.others),
         )
 
     def next_awake(self) -> Pod | None:
@@ -125,10 +124,7 @@ class View:
             self.wake_all()
 
     def other_changed(self, kind: Kind, change: Delta) -> None:
-        value = kind.decode(change.new or change.old or {}, str)
-        self.others[kind.name][value.name] = value
-        if change.new is None:
-            del self.others[kind.name][value.name]
+        self.others.changed(kind, change)
         self.wake_all()
 
     def _track(self, pod: Pod) -> None:

@@ -5,9 +5,12 @@ as a conflict. With the UID alone the apiserver would refuse it as invalid.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from reference_impl.objects import Json, Pod, Uid
-from reference_impl.scheduler.client import STRATEGIC_PATCH
+from reference_impl.objects.kinds import kind_of
+from reference_impl.objects.values import SameNames, merge_patch
+from reference_impl.scheduler.client import MERGE_PATCH, STRATEGIC_PATCH
 
 EVICTED, EVICTION_FAILED = "Preempted", "EvictionFailed"
 VICTIM_MARK = "DisruptionTarget"
@@ -34,6 +37,16 @@ class ApiWrites:
             "target": {"kind": "Node", "name": node},
         }
         return OutgoingRequest("POST", f"{_path(pod)}/binding", body)
+
+    def revise(self, pod: Pod, old: Any, new: Any, version: int) -> OutgoingRequest:
+        """Change the status of a claim or a volume, or else the rest, if it is still as it was."""
+        kind = kind_of(new)
+        body = merge_patch(kind.encode(old, SameNames()), kind.encode(new, SameNames()))
+        body["metadata"] = {**body.get("metadata", {}), "resourceVersion": str(version)}
+        if reference := body.get("spec", {}).get("claimRef"):
+            reference["namespace"] = pod.namespace
+        path = kind.path(pod.namespace if kind.namespaced else None, new.name)
+        return OutgoingRequest("PATCH", path + "/status" * ("status" in body), body, MERGE_PATCH)
 
     def nominate(self, pod: Pod, node: str | None, version: str | None = None) -> OutgoingRequest:
         """Report that the pod fits nowhere now, and which node it is waiting for, if any."""

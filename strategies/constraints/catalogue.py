@@ -6,6 +6,7 @@ from functools import lru_cache
 from reference_impl.constraints.constraint import Blocker
 from reference_impl.objects.kinds import KINDS
 from strategies.constraints import (
+    claims,
     gates,
     host_ports,
     node_affinity,
@@ -35,6 +36,10 @@ GENERATIONS = (
     pod_affinity.ANTI_AFFINITY,
     pod_affinity.REPULSION,
     gates.GATES,
+    claims.DEVICE_CLAIMS,
+    claims.VOLUME_CLAIMS,
+    claims.SINGLE_POD_VOLUMES,
+    claims.ATTACH_LIMITS,
 )
 
 

@@ -25,7 +25,7 @@ _TEAMS = ("a", "b")
 
 
 def _terms(rng: Rng, own: Labels) -> tuple[PodTerm, ...]:
-    return tuple(
+    terms = (
         PodTerm(
             rng.weighted(TOPOLOGIES),
             selector(rng, own),
@@ -34,14 +34,29 @@ def _terms(rng: Rng, own: Labels) -> tuple[PodTerm, ...]:
         )
         for _ in range(rng.weighted({1: 4, 2: 1}))
     )
+    made = tuple(_keyed(rng, term) if rng.chance(0.1) else term for term in terms)
+    return made * (1 + rng.chance(0.04))
+
+
+def _keyed(rng: Rng, term: PodTerm) -> PodTerm:
+    """The API refuses a key that the selector has already."""
+    if term.selector is None:
+        return term
+    used = {*term.selector.labels, *(each.key for each in term.selector.expressions)}
+    keys = tuple(key for key in POD_LABELS if key not in used)[:1]
+    return replace(term, same_keys=keys) if rng.chance(0.5) else replace(term, other_keys=keys)
 
 
 def _add_affinity(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
-    return replace(pod.spec, affinity=_terms(rng, pod.labels))
+    soft = _terms(rng, pod.labels) if rng.chance(0.12) else ()
+    hard = () if soft and rng.chance(0.5) else _terms(rng, pod.labels)
+    return replace(pod.spec, affinity=hard, preferred_affinity=soft)
 
 
 def _add_anti_affinity(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
-    return replace(pod.spec, anti_affinity=_terms(rng, pod.labels))
+    soft = _terms(rng, pod.labels) if rng.chance(0.12) else ()
+    hard = () if soft and rng.chance(0.5) else _terms(rng, pod.labels)
+    return replace(pod.spec, anti_affinity=hard, preferred_anti_affinity=soft)
 
 
 def _repeller(factory: "StepFactory", world: World, pod: CreatePod, node: Node) -> CreatePod:

@@ -6,16 +6,16 @@ from typing import Self
 from reference_impl.constraints.constraint import Blocker
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import amounts, quantity
-from reference_impl.objects import HOSTNAME, Node, Pod, World
+from reference_impl.objects import HOSTNAME, ZONE, Node, Pod, World
 from strategies.constraints import catalogue
 from strategies.constraints.node_affinity import node_selector
 from strategies.constraints.taints import toleration
 from strategies.features import Feature
-from strategies.objects.labels import labels, relabellings
+from strategies.objects.labels import labels, relabellings, requirement
 from strategies.objects.shapes import Demand, shaped
 from strategies.rng import Rng
 from strategies.steps import CreatePod, ResizePod, UpdatePod
-from strategies.vocabulary import PRIORITIES, Vocabulary
+from strategies.vocabulary import NODE_LABELS, PRIORITIES, Vocabulary
 
 _MEBIBYTE = 1 << 20
 
@@ -62,6 +62,8 @@ def create_pod(
         spec = replace(spec, priority=rng.choice(PRIORITIES), may_preempt=not rng.chance(0.15))
     own = labels(rng, vocabulary.pod_labels)
     pod = CreatePod(free_name(world), spec, own, "other" if rng.chance(0.08) else "default")
+    if Feature.POD_FINALIZERS in vocabulary.features:
+        pod = replace(pod, finalizer=rng.chance(0.5))
     adders = catalogue.adders(vocabulary)
     chosen = rng.some(adders, 2) if rng.chance(style.constrained) else ()
     for each in dict.fromkeys((*chosen, blocker)):
@@ -83,13 +85,14 @@ def pinned(pod: CreatePod, node: Node) -> CreatePod:
 
 
 def fixed_labels(pod: Pod) -> set[str]:
-    """Kubernetes does not say what becomes of a spread whose matchLabelKeys are relabelled."""
+    """Releases differ on a spread whose matchLabelKeys are relabelled, so that is seldom done."""
     return {key for rule in pod.spec.spread for key in rule.match_label_keys}
 
 
 def pod_updates(rng: Rng, vocabulary: Vocabulary, pod: Pod) -> list[UpdatePod]:
     """One random change to each field of a pod that may change."""
     name, fixed = pod.name, fixed_labels(pod)
+    fixed = set() if fixed and rng.chance(0.3) else fixed
     free = {key: values for key, values in vocabulary.pod_labels.items() if key not in fixed}
     updates = [
         UpdatePod(name),
@@ -99,6 +102,9 @@ def pod_updates(rng: Rng, vocabulary: Vocabulary, pod: Pod) -> list[UpdatePod]:
     if pod.spec.gates:
         narrowed = UpdatePod(name, node_selector=node_selector(rng))
         updates += [UpdatePod(name, ungate=True), replace(narrowed, ungate=rng.chance(0.5))]
+        if Feature.NODE_AFFINITY in vocabulary.features:
+            narrow = (requirement(rng, ZONE, NODE_LABELS[ZONE]),)
+            updates.append(UpdatePod(name, narrow=narrow, ungate=rng.chance(0.5)))
     return updates
 
 
@@ -106,7 +112,11 @@ def resizes(vocabulary: Vocabulary, pod: Pod, world: World) -> list[ResizePod]:
     """A request shrinks, or grows up to all that is free: a kubelet would refuse more."""
     first, node = pod.spec.containers[0], world.node(pod.node)
     # From 1.36 the API refuses to resize a pod whose node is gone.
-    if Feature.IN_PLACE_RESIZE not in vocabulary.features or (pod.node and not node):
+    if (
+        Feature.IN_PLACE_RESIZE not in vocabulary.features
+        or (pod.node and not node)
+        or pod.spec.requests
+    ):
         return []
     found = []
     for name, now in (+amounts(first.requests)).items():

@@ -123,6 +123,7 @@ def _fitted(factory: StepFactory, outline: AssumeOutline, world: World) -> Creat
             containers=sized.containers,
             init_containers=sized.init_containers,
             overhead=sized.overhead,
+            requests=sized.requests,
         )
         # After a failed bind, a pod that can go nowhere else needs that very room again.
         pod = pinned(replace(pod, spec=spec), node) if rng.chance(0.7) else replace(pod, spec=spec)

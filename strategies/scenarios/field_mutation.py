@@ -21,7 +21,18 @@ from strategies.steps import Change, CreatePod, DeletePod, UpdateNode
 _PROPOSALS = 8
 _TRIED = 3
 # These say nothing about where a pod fits.
-_BESIDE_THE_POINT = ("priority", "may_preempt", "gates", "limits", "preferred_nodes")
+_BESIDE_THE_POINT = (
+    "priority",
+    "may_preempt",
+    "gates",
+    "limits",
+    "preferred_nodes",
+    "preferred_affinity",
+    "preferred_anti_affinity",
+    "same_keys",
+    "other_keys",
+    "refused",
+)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Wake-ups: a pod is blocked by one kind of constraint, then unblocked by one kind of change."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from reference_impl.constraints.fit import FIT, Blocker
@@ -36,11 +36,13 @@ class WakeupPlan:
     unblocking: Step | None = None
 
 
-def wake_up(factory: StepFactory, between: Interleavings, own: bool = False) -> Steps:
+def wake_up(
+    factory: StepFactory, between: Interleavings, own: bool = False, by: Container[Blocker] = ()
+) -> Steps:
     """A pod arrives that fits nowhere; later, something changes so that it fits."""
     yield from enough_nodes(factory)
     rng, world = factory.rng, factory.cluster.world()
-    planned = plan(factory, world, own) if len(world.pods) < MOST_PODS else None
+    planned = plan(factory, world, own, by) if len(world.pods) < MOST_PODS else None
     if planned is None:
         yield from interleave(factory, ["change"])
         return
@@ -59,12 +61,16 @@ def wake_up(factory: StepFactory, between: Interleavings, own: bool = False) -> 
     yield from release(factory, "bind", "pass") if planned.assume else ()
 
 
-def plan(factory: StepFactory, world: World, own: bool = False) -> WakeupPlan | None:
+def plan(
+    factory: StepFactory, world: World, own: bool = False, by: Container[Blocker] = ()
+) -> WakeupPlan | None:
     """Most likely for a cell that is still empty; with `own`, one of the vendor's if there are any.
 
-    If nothing is found that unblocks the pod, the plan only blocks it.
+    With `by`, it is for one of those blockers. If nothing is found that unblocks the pod, the plan
+    only blocks it.
     """
     seen, cells = factory.seen, coverage.unblockings(factory.vocabulary)
+    cells = tuple(cell for cell in cells if cell.blocker in by) or cells
     # A cell that this example's world does not allow must not take every turn.
     weights = {
         cell: 1 / (1 + seen[cell] + seen["missed", cell] / 4) ** 2

@@ -25,6 +25,7 @@ from strategies.steps.cluster import (
     PlacePod,
     PodChange,
     ReapPod,
+    ReportSize,
     ResizePod,
     SetBudget,
     SetPhase,
@@ -39,6 +40,8 @@ from strategies.steps.faults import (
     Relist,
     Restart,
     ResumeWatch,
+    StartStandby,
+    StopLeader,
 )
 
 __all__ = [
@@ -64,6 +67,7 @@ __all__ = [
     "ReapPod",
     "Release",
     "Relist",
+    "ReportSize",
     "ResizePod",
     "Restart",
     "ResumeWatch",
@@ -71,7 +75,9 @@ __all__ = [
     "SetGang",
     "SetPhase",
     "SetQueue",
+    "StartStandby",
     "Step",
+    "StopLeader",
     "UpdateNode",
     "UpdatePod",
     "Watch",

@@ -11,10 +11,12 @@ from reference_impl.objects import (
     Labels,
     Namespace,
     Node,
+    NodeTerm,
     Phase,
     Pod,
     PodSpec,
     Quantities,
+    Requirement,
     Selector,
     Taint,
     Toleration,
@@ -23,7 +25,18 @@ from reference_impl.objects import (
 from strategies.steps import wording
 from strategies.steps.base import FOREIGN, OWN, Change, Problems
 from strategies.steps.batch import BatchStep, membership_problems
-from strategies.steps.faults import DelayWatch, Intercept, Release, Relist, Restart, ResumeWatch
+from strategies.steps.devices import DeviceStep
+from strategies.steps.faults import (
+    DelayWatch,
+    Intercept,
+    Release,
+    Relist,
+    Restart,
+    ResumeWatch,
+    StartStandby,
+    StopLeader,
+)
+from strategies.steps.volumes import VolumeStep
 
 
 @dataclass(frozen=True)
@@ -96,7 +109,10 @@ class DeleteNode(Change):
 
 @dataclass(frozen=True)
 class CreatePod(Change):
-    """Create a pod. One with a `node` is born there, and a `foreign` one is another scheduler's."""
+    """Create a pod. One with a `node` is born there, and a `foreign` one is another scheduler's.
+
+    One with a `finalizer` stays terminating once it is deleted, until it is reaped.
+    """
 
     pod: str
     spec: PodSpec = field(default_factory=PodSpec)
@@ -104,12 +120,14 @@ class CreatePod(Change):
     namespace: Literal["default", "other"] = "default"
     node: str | None = None
     foreign: bool = False
+    finalizer: bool = False
     do: Literal["create-pod"] = "create-pod"
 
     def made(self) -> Pod:
         scheduler = FOREIGN if self.foreign else OWN
         uid = f"new-{self.pod}"
-        return Pod(self.pod, uid, self.spec, self.namespace, self.labels, scheduler, self.node)
+        made = Pod(self.pod, uid, self.spec, self.namespace, self.labels, scheduler, self.node)
+        return replace(made, finalizer=True) if self.finalizer else made
 
     def conflicts(self, world: World) -> Problems:
         yield from membership_problems(self.spec, world)
@@ -124,6 +142,7 @@ class CreatePod(Change):
     def __str__(self) -> str:
         traits = wording.listed(
             "foreign" if self.foreign else "",
+            "with a finalizer" if self.finalizer else "",
             f"on {self.node}" if self.node else "",
             f"namespace {self.namespace}" if self.namespace != "default" else "",
             wording.labels(self.labels),
@@ -148,28 +167,44 @@ class PodChange(Change):
 
 @dataclass(frozen=True)
 class UpdatePod(PodChange):
-    """Change a pod. `ungate` lifts its first gate; `node_selector` can grow only while gated."""
+    """Change a pod. `ungate` lifts its first gate.
+
+    Only while it is gated can `node_selector` grow, and `narrow` be added to each term of its node
+    affinity.
+    """
 
     labels: Mapping[str, str | None] = field(default_factory=dict)
     tolerate: tuple[Toleration, ...] = ()
     node_selector: Labels = field(default_factory=dict)
     ungate: bool = False
+    narrow: tuple[Requirement, ...] = ()
     do: Literal["update-pod"] = "update-pod"
 
     def changed(self, pod: Pod, world: World) -> World | None:
         old = pod.spec
-        if (self.ungate or self.node_selector) and not old.gates:
+        if (self.ungate or self.node_selector or self.narrow) and not old.gates:
             return None
         spec = replace(
             old,
             tolerations=old.tolerations + self.tolerate,
             node_selector={**self.node_selector, **old.node_selector},
             gates=old.gates[self.ungate :],
+            node_affinity=self._narrowed(old.node_affinity),
         )
         return world.with_pods([replace(pod, spec=spec, labels=_merged(pod.labels, self.labels))])
 
+    def _narrowed(self, terms: tuple[NodeTerm, ...]) -> tuple[NodeTerm, ...]:
+        """An empty term matches no node, so the API lets nothing be added to it."""
+        if not terms:
+            return (NodeTerm(self.narrow),) if self.narrow else ()
+        return tuple(
+            replace(term, expressions=term.expressions + self.narrow * (term != NodeTerm()))
+            for term in terms
+        )
+
     def __str__(self) -> str:
         added = PodSpec((), tolerations=self.tolerate, node_selector=self.node_selector)
+        added = replace(added, node_affinity=self._narrowed(()))
         traits = wording.listed(
             wording.labels(self.labels), wording.pod(added), "lift a gate" if self.ungate else ""
         )
@@ -188,6 +223,8 @@ class ResizePod(PodChange):
         # A resize may not change the pod's QoS class, as a first request could.
         if pod.finished or pod.terminating or not self.requests.keys() <= old.requests.keys():
             return None
+        if pod.spec.requests:
+            return None
         limits = {name: self.requests.get(name, text) for name, text in old.limits.items()}
         new = replace(old, requests={**old.requests, **self.requests}, limits=limits)
         return world.with_pods([replace(pod, spec=replace(pod.spec, containers=(new, *others)))])
@@ -195,6 +232,29 @@ class ResizePod(PodChange):
     def __str__(self) -> str:
         sizes = ", ".join(f"{name} {text}" for name, text in self.requests.items())
         return f"resize pod {self.pod}  first container: {sizes}"
+
+
+@dataclass(frozen=True)
+class ReportSize(PodChange):
+    """The kubelet reports that a bound pod's first container has what it now asks for.
+
+    After a resize it may instead `refuse`, as infeasible, and go on reporting the old size.
+    """
+
+    refuse: bool = False
+    do: Literal["report-size"] = "report-size"
+
+    def changed(self, pod: Pod, world: World) -> World | None:
+        old, *others = pod.spec.containers
+        new = replace(
+            old, reported=old.reported if self.refuse else old.requests, refused=self.refuse
+        )
+        if not (pod.charged and new.reported) or new == old:
+            return None
+        return world.with_pods([replace(pod, spec=replace(pod.spec, containers=(new, *others)))])
+
+    def __str__(self) -> str:
+        return f"kubelet: {self.pod} " + ("cannot be resized" if self.refuse else "has its size")
 
 
 @dataclass(frozen=True)
@@ -235,7 +295,7 @@ class DeletePod(PodChange):
     do: Literal["delete-pod"] = "delete-pod"
 
     def changed(self, pod: Pod, world: World) -> World | None:
-        if not (self.graceful and pod.charged):
+        if not (pod.finalizer or (self.graceful and pod.charged)):
             return world.without([pod])
         return None if pod.terminating else world.with_pods([replace(pod, terminating=True)])
 
@@ -245,7 +305,7 @@ class DeletePod(PodChange):
 
 @dataclass(frozen=True)
 class ReapPod(PodChange):
-    """The kubelet has stopped a terminating pod, and deletes it."""
+    """The kubelet has stopped a terminating pod, and deletes it. Any finalizer is lifted."""
 
     do: Literal["reap-pod"] = "reap-pod"
 
@@ -315,6 +375,7 @@ ClusterStep = (
     | CreatePod
     | UpdatePod
     | ResizePod
+    | ReportSize
     | PlacePod
     | SetPhase
     | DeletePod
@@ -323,12 +384,16 @@ ClusterStep = (
     | DeleteBudget
     | RelabelNamespace
     | BatchStep
+    | DeviceStep
+    | VolumeStep
     | Intercept
     | Release
     | DelayWatch
     | ResumeWatch
     | Relist
     | Restart
+    | StartStandby
+    | StopLeader
 )
 
 

@@ -19,6 +19,10 @@ _WRITES = {
     "gangs-status": "write to a gang's status",
     "queues-update": "write to a queue",
     "queues-status": "write to a queue's status",
+    "claims-update": "write to a claim",
+    "claims-status": "write to a claim's status",
+    "volume-claims-update": "write to a volume claim",
+    "volumes-update": "write to a volume",
 }
 
 
@@ -59,13 +63,15 @@ class Release(Step):
 
 @dataclass(frozen=True)
 class DelayWatch(Step):
-    """The proxy keeps back the events of one kind."""
+    """The proxy keeps back the events of one kind: from the `standby`, or else from the rest."""
 
     watch: Watch
+    standby: bool = False
     do: Literal["delay-watch"] = "delay-watch"
 
     def __str__(self) -> str:
-        return f"delay the watch of {self.watch}"
+        whose = "the standby's" if self.standby else "the"
+        return f"delay {whose} watch of {self.watch}"
 
 
 @dataclass(frozen=True)
@@ -98,3 +104,24 @@ class Restart(Step):
 
     def __str__(self) -> str:
         return "restart the subject"
+
+
+@dataclass(frozen=True)
+class StartStandby(Step):
+    """The subject is started again as a leader, and a second instance beside it."""
+
+    do: Literal["start-standby"] = "start-standby"
+
+    def __str__(self) -> str:
+        return "start a leader and a standby"
+
+
+@dataclass(frozen=True)
+class StopLeader(Step):
+    """The standby takes over. The leader is killed, or else its renewals of the Lease fail."""
+
+    by: Literal["kill", "failed-renewals"] = "kill"
+    do: Literal["stop-leader"] = "stop-leader"
+
+    def __str__(self) -> str:
+        return "kill the leader" if self.by == "kill" else "fail the leader's renewals"

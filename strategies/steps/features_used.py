@@ -7,12 +7,17 @@ from strategies.steps import (
     CreatePod,
     DeleteGang,
     DeleteQueue,
+    ReportSize,
     ResizePod,
     SetBudget,
     SetGang,
     SetQueue,
+    StartStandby,
     Step,
+    UpdatePod,
 )
+from strategies.steps.devices import DeviceStep
+from strategies.steps.volumes import CreateVolumeClaim, SetStorageClass, VolumeStep
 
 
 def features_used(steps: Iterable[Step]) -> Features:
@@ -44,6 +49,20 @@ def _used_by(step: Step) -> Iterator[Feature]:
         yield from [Feature.GANGS, *[Feature.GANG_ROLES] * bool(step.roles)]
     if isinstance(step, SetQueue):
         yield from [Feature.QUEUES, *[Feature.QUEUE_TREE] * bool(step.parent)]
+    if isinstance(step, ReportSize):
+        yield Feature.PENDING_RESIZES
+    if isinstance(step, UpdatePod) and step.narrow:
+        yield Feature.NODE_AFFINITY
+    if isinstance(step, StartStandby):
+        yield Feature.FAILOVER
+    if isinstance(step, DeviceStep):
+        yield Feature.DEVICES
+    if isinstance(step, VolumeStep):
+        yield Feature.VOLUMES
+    if isinstance(step, SetStorageClass) and step.wait:
+        yield Feature.VOLUME_BINDING
+    if isinstance(step, CreateVolumeClaim) and "ReadWriteOncePod" in step.modes:
+        yield Feature.SINGLE_POD_VOLUMES
     if not isinstance(step, CreatePod):
         return
     spec = step.spec
@@ -59,5 +78,9 @@ def _used_by(step: Step) -> Iterator[Feature]:
         Feature.POD_AFFINITY: spec.affinity or spec.anti_affinity,
         Feature.TOPOLOGY_SPREAD: any(rule.hard for rule in spec.spread),
         Feature.SCHEDULING_GATES: spec.gates,
+        Feature.POD_LEVEL_RESOURCES: spec.requests,
+        Feature.POD_FINALIZERS: step.finalizer,
+        Feature.DEVICES: spec.claims,
+        Feature.VOLUMES: spec.volumes,
     }
     yield from (feature for feature, used in uses.items() if used)

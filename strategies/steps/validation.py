@@ -6,13 +6,16 @@ A rule is here only if every supported release of the apiserver has it.
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import singledispatch
 from typing import Any
 
-from reference_impl.constraints.requests import amount
+from reference_impl.constraints.requests import amount, requests
 from reference_impl.objects import (
     Container,
+    Device,
+    DeviceOption,
+    DeviceRequest,
     HostPort,
     NodeTerm,
     PodSpec,
@@ -26,13 +29,31 @@ from reference_impl.objects import (
 )
 from strategies.steps import SetBudget, SetGang
 from strategies.steps.base import Problems
+from strategies.steps.devices import CreateClaim, SetSlice
 from strategies.steps.documents import MAX_DIGITS
+from strategies.steps.volumes import SetAttachLimit, SetStorageClass
 
 _INT32 = 2**31 - 1
 _INT64 = 2**63 - 1
 _HIGHEST_PRIORITY = 1_000_000_000
 _SHORT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?")
-_NAMES = ("pod", "node", "budget", "gang", "role", "queue", "parent")
+_NAMES = (
+    "pod",
+    "node",
+    "budget",
+    "gang",
+    "role",
+    "queue",
+    "parent",
+    "claim",
+    "slice",
+    "pool",
+    "device",
+    "device_class",
+    "storage_class",
+    "volume_claim",
+)
+_QUANTITIES = ("allocatable", "requests", "limits", "overhead", "ceiling", "share", "reported")
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -72,9 +93,19 @@ def _by_field(name: str, content: Any) -> Problems:
     """The rules for fields that mean the same wherever they are."""
     if name in _NAMES and isinstance(content, str):
         yield from _name(content)
-    elif name == "roles":
-        yield from (problem for role in content for problem in _name(role))
-    elif name in ("allocatable", "requests", "limits", "overhead", "ceiling", "share"):
+    elif name in ("roles", "claims", "volumes"):
+        yield from (problem for each in content for problem in _name(each))
+    elif name == "volume":
+        yield from _name(content.removeprefix("pv-"))
+    elif name == "driver" and content is not None:
+        if len(content) > 63 or not re.fullmatch(_SUBDOMAIN, content):
+            yield "", f"{content!r} is no driver: write it like gpu.example.com"
+    elif name == "size":
+        yield from _size(content)
+    elif name == "modes":
+        if not content or ("ReadWriteOncePod" in content and len(content) > 1):
+            yield "", "write ReadWriteOncePod alone, or one or more of the other modes"
+    elif name in _QUANTITIES and isinstance(content, Mapping):
         yield from _quantities(content, of_pod=name != "allocatable")
     elif name in ("labels", "node_selector"):
         yield from _labels(content)
@@ -138,6 +169,13 @@ def _quantities(quantities: Quantities, of_pod: bool) -> Problems:
             yield "", str(error)
 
 
+def _size(text: str) -> Problems:
+    found = list(_quantities({"storage": text}, of_pod=False))
+    yield from (("", problem) for _, problem in found)
+    if not found and not _thousandths(text):
+        yield "", "it is zero: write a size like 1Gi"
+
+
 @singledispatch
 def _by_type(value: object) -> Problems:
     return iter(())
@@ -197,6 +235,10 @@ def _ends(pattern: str, short: str) -> bool:
 @_by_type.register
 def _pod_term(term: PodTerm) -> Problems:
     yield from _key("topology_key", term.topology_key)
+    for field, keys in (("same_keys", term.same_keys), ("other_keys", term.other_keys)):
+        if keys and term.selector is None:
+            yield field, "they need a selector: add one"
+        yield from (problem for key in keys for problem in _key(field, key))
     for each in term.namespaces:
         if not _ends(_DNS_LABEL, each):
             yield "namespaces", f"{each!r} is no namespace: write default or other"
@@ -253,6 +295,12 @@ def _pod_spec(spec: PodSpec) -> Problems:
     for gate in spec.gates:
         yield from _key("gates", gate)
     yield from _once("gates", spec.gates)
+    parts = requests(replace(spec, requests={}, overhead={}))
+    for name, text in spec.requests.items():
+        if name not in ("cpu", "memory"):
+            yield "requests", f"a whole pod cannot ask for {name}: write cpu or memory"
+        elif amount(name, text) < parts[name]:
+            yield f"requests.{name}", f"{text} is less than its containers ask for: raise it"
 
 
 @_by_type.register
@@ -264,3 +312,68 @@ def _budget(step: SetBudget) -> Problems:
 @_by_type.register
 def _gang(step: SetGang) -> Problems:
     yield from _within("priority", step.priority, -_INT32 - 1, _HIGHEST_PRIORITY)
+
+
+def _attribute(field: str, name: str, needs_domain: bool = False) -> Problems:
+    if not re.fullmatch(rf"({_SUBDOMAIN}/){'' if needs_domain else '?'}[A-Za-z_]\w{{0,31}}", name):
+        yield field, f"{name!r} is no attribute: write it like gpu.example.com/model"
+
+
+@_by_type.register
+def _device(device: Device) -> Problems:
+    yield from _under("name", _name(device.name))
+    for name, value in device.attributes.items():
+        yield from _attribute("attributes", name)
+        if isinstance(value, int):
+            yield from _within(f"attributes.{name}", value, -_INT64 - 1, _INT64)
+    yield from (problem for name in device.capacity for problem in _attribute("capacity", name))
+    yield from _under("capacity", _quantities(device.capacity, of_pod=False))
+
+
+@_by_type.register
+def _slice(step: SetSlice) -> Problems:
+    if step.node and step.nodes:
+        yield "nodes", "its devices are on one node already: remove `node` or `nodes`"
+    yield from _once("devices", (each.name for each in step.devices))
+    yield from _within("generation", step.generation, 0, _INT64)
+    yield from _within("parts", step.parts, 1, _INT64)
+
+
+@_by_type.register
+def _option(option: DeviceOption) -> Problems:
+    if option.count is not None:
+        yield from _within("count", option.count, 1, _INT64)
+
+
+@_by_type.register
+def _request(request: DeviceRequest) -> Problems:
+    if not 1 <= len(request.options) <= 8:
+        yield "options", f"there are {len(request.options)}: write 1 to 8"
+
+
+@_by_type.register
+def _claim(step: CreateClaim) -> Problems:
+    last = len(step.requests) - 1
+    if last >= 32:
+        yield "requests", f"there are {last + 1}: write at most 32"
+    for at, each in enumerate(step.constraints):
+        yield from _attribute(f"constraints.{at}.attribute", each.attribute, needs_domain=True)
+        for index in each.requests:
+            yield from _within(f"constraints.{at}.requests", index, 0, last)
+    for at, given in enumerate(step.allocation.devices if step.allocation else ()):
+        yield from _within(f"allocation.devices.{at}.request", given.request, 0, last)
+        for request in step.requests[given.request :][:1]:
+            options = len(request.options) - 1
+            yield from _within(f"allocation.devices.{at}.option", given.option, 0, options)
+
+
+@_by_type.register
+def _storage_class(step: SetStorageClass) -> Problems:
+    for at, term in enumerate(step.nodes):
+        if term.fields or {each.operator for each in term.expressions} != {"In"}:
+            yield f"nodes.{at}", "a class can only list the values of labels: use In alone"
+
+
+@_by_type.register
+def _attach_limit(step: SetAttachLimit) -> Problems:
+    yield from _within("limit", step.limit or 0, 0, _INT32)

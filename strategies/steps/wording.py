@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from reference_impl.objects import (
     Container,
+    Device,
+    DeviceRequest,
     NodeTerm,
     PodSpec,
     PodTerm,
@@ -54,6 +56,7 @@ def pod(spec: PodSpec) -> str:
             f"{'sidecar' if each.sidecar else 'init'} ({_container(each)})"
             for each in spec.init_containers
         ),
+        _after("in all", quantities(spec.requests)),
         _after("overhead", quantities(spec.overhead)),
         f"priority {spec.priority}" if spec.priority else "",
         "" if spec.may_preempt else "never preempts",
@@ -63,11 +66,35 @@ def pod(spec: PodSpec) -> str:
         _after("prefers a node with", " or ".join(map(_node_term, spec.preferred_nodes))),
         *(f"joins {_pod_term(term)}" for term in spec.affinity),
         *(f"avoids {_pod_term(term)}" for term in spec.anti_affinity),
+        *(f"likes {_pod_term(term)}" for term in spec.preferred_affinity),
+        *(f"dislikes {_pod_term(term)}" for term in spec.preferred_anti_affinity),
         *map(_spread, spec.spread),
+        _after("claims", " and ".join(spec.claims)),
+        _after("mounts", " and ".join(spec.volumes)),
         _after("gated by", " and ".join(map(_short, spec.gates))),
         _after("in gang", spec.gang or "") + _after(" as", spec.role or ""),
         _after("in queue", spec.queue or ""),
     )
+
+
+def reach(terms: Iterable[NodeTerm]) -> str:
+    return _after("for nodes with", " or ".join(map(_node_term, terms))) or "for all nodes"
+
+
+def device(each: Device) -> str:
+    traits = " ".join(f"{_short(k)}={v}" for k, v in {**each.attributes, **each.capacity}.items())
+    return f"{each.name} ({traits})" if traits else each.name
+
+
+def device_request(request: DeviceRequest) -> str:
+    return " or else ".join(
+        f"{each.count or 'all'} of {each.device_class}" + _after(" with", _all(each.selectors))
+        for each in request.options
+    )
+
+
+def storage(size: str, modes: Iterable[str], storage_class: str | None, block: bool) -> str:
+    return listed(size, *modes, _after("class", storage_class or ""), "block" if block else "")
 
 
 def _short(key: str) -> str:
@@ -115,6 +142,8 @@ def _pod_term(term: PodTerm) -> str:
     if term.namespace_selector is not None:
         scopes.append(f"[{selector(term.namespace_selector)}]")
     where = _after(" in namespaces", " ".join(scopes))
+    where += _after(" of the same", _all(term.same_keys))
+    where += _after(" of another", _all(term.other_keys))
     return f"[{selector(term.selector)}]{where} by {_short(term.topology_key)}"
 
 

@@ -8,6 +8,7 @@ from conformance.history.entries import Entry
 from conformance.history.timeline import Timeline
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Node, Pod, World
+from reference_impl.volumes import VOLUMES
 from strategies.features import Feature, Features
 
 Pods = tuple[Pod, ...]
@@ -35,14 +36,18 @@ class Outlook:
 
     @cached_property
     def unseen(self) -> list[Pod]:
-        """The members that may wait for their gangs on nodes that nothing shows."""
-        if self.features & {Feature.GANGS_HOLD_NOTHING, Feature.GANG_TIMEOUT}:
-            return []
-        return [pod for pod in self.waiting if pod.spec.gang]
+        """The pods that may wait, for their gangs or their volumes, on nodes that nothing shows."""
+        hold = not self.features & {Feature.GANGS_HOLD_NOTHING, Feature.GANG_TIMEOUT}
+        return [pod for pod in self.waiting if (hold and pod.spec.gang) or self._awaits_volume(pod)]
+
+    def _awaits_volume(self, pod: Pod) -> bool:
+        claims = filter(None, VOLUMES.claims_of(pod, self.world).values())
+        return any(VOLUMES.is_promised(claim, self.world) for claim in claims)
 
     def fits(self, pod: Pod, node: Node, world: World) -> bool:
-        """Whether a pod fits, wherever the members of other gangs are waiting."""
-        others = [each for each in self.unseen if each.spec.gang != pod.spec.gang]
+        """Whether a pod fits, wherever those are waiting that are not of its own gang."""
+        gang = pod.spec.gang
+        others = [each for each in self.unseen if not (gang and each.spec.gang == gang)]
         if not FIT.fits_with_nominees(pod, node, world) or (others and pod.spec.spread):
             return False
         everywhere = (

@@ -1,0 +1,80 @@
+"""Pods that compete for a few devices, while the writes to their claims are held or fail."""
+
+from dataclasses import replace
+
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.objects import Claim, World
+from strategies.constraints.claims import claiming, supply
+from strategies.objects import devices
+from strategies.scenarios import wakeup
+from strategies.scenarios.interleavings import at_times, unblock
+from strategies.scenarios.setup import Steps, intercepted, lagging, prepared, release_all
+from strategies.step_factory import MOST_PODS, TRIES, StepFactory
+from strategies.steps import Change, DeletePod, SetPhase
+from strategies.steps.devices import CreateClaim, DeleteClaim, SyncClaim
+
+_WRITES = {"claims-status": 5, "claims-update": 2, "bind": 4}
+
+
+def compete(factory: StepFactory) -> Steps:
+    """Some pods arrive with claims that are alike or shared. Then one gives its devices back."""
+    rng = factory.rng
+    yield from prepared(factory, supply(factory, factory.cluster.world()))
+    watch = rng.weighted({"claims": 4, "slices": 1, "device-classes": 0.5})
+    yield from lagging(factory, watch, _arrivals(factory), 0.25)
+    yield from release_all(factory)
+    yield from _departure(factory)
+    if rng.chance(0.4):
+        yield from unblock(factory, [])
+
+
+def wake_up(factory: StepFactory) -> Steps:
+    return wakeup.wake_up(factory, (), by=(Blocker.DEVICES,))
+
+
+def _arrivals(factory: StepFactory) -> Steps:
+    rng, claim = factory.rng, None
+    for _ in range(rng.randint(2, 3)):
+        world = factory.cluster.world()
+        if len(world.pods) >= MOST_PODS:
+            return
+        claim = _claim(factory, world, claim)
+        shared = [each.name for each in world.each(Claim)]
+        names = rng.weighted(
+            {(claim.claim,): 8, (*shared[-1:], claim.claim): 1.5, (*shared[-1:],): 2}
+        )
+        yield from [replace(claim, no_wait=True)] * (claim.claim in names or not names)
+        if rng.chance(0.15):
+            yield rng.choice(devices.slice_changes(rng, world) or devices.class_changes(rng, world))
+        yield from intercepted(factory, rng.weighted(_WRITES), 0.45)
+        yield (pod := claiming(factory, world, claims=names or (claim.claim,)))
+        yield from at_times(factory, 0.25, [pod.pod])
+
+
+def _claim(factory: StepFactory, world: World, last: CreateClaim | None) -> CreateClaim:
+    """Often one like the last. Any other can mostly be met."""
+    rng = factory.rng
+    for _ in range(TRIES):
+        claim = devices.new_claim(rng, world)
+        if last and rng.chance(0.5):
+            return replace(last, claim=claim.claim)
+        pod = factory.plain_pod(world, {}, claims=(claim.claim,)).made()
+        if rng.chance(0.25) or FIT.nodes_for(pod, factory.after(world, [claim])):
+            break
+    return claim
+
+
+def _departure(factory: StepFactory) -> Steps:
+    rng, world = factory.rng, factory.cluster.world()
+    options: list[tuple[tuple[str, str], list[Change]]] = []
+    for pod in world.pods:
+        for name in pod.spec.claims[:1] if pod.charged else ():
+            ways: dict[str, list[Change]] = {
+                "deleted": [DeletePod(pod.name), SyncClaim(name)],
+                "finished": [SetPhase(pod.name, "Succeeded"), SyncClaim(name)],
+                "unreleased": [DeletePod(pod.name)],
+                "claim-first": [DeleteClaim(name), DeletePod(pod.name), SyncClaim(name)],
+                "forced": [DeletePod(pod.name), DeleteClaim(name, force=True)],
+            }
+            options += [(("devices-freed", way), steps) for way, steps in ways.items()]
+    yield from rng.rarest(options, factory.seen) or ()
