@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# pip does not do this for an editable install, and each lane would if Python may not write.
+COMPILE := $(BIN)/python -m compileall -q conformance reference_impl reports strategies
 
 .PHONY: run test lint docs nightly bench
 
@@ -37,8 +39,10 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(COMPILE)
 	@touch $(VENV)/.installed $@

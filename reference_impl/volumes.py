@@ -62,7 +62,7 @@ class Volumes:
 
     def rivals(self, pod: Pod, claim: VolumeClaim, world: World) -> list[Pod]:
         """The pods that keep this one from a claim that only one pod may use."""
-        placed = (other for other, _ in world.placed if other.namespace == pod.namespace)
+        placed = (each for each in world.pods if each.charged and each.namespace == pod.namespace)
         users = [other for other in placed if claim.name in other.spec.volumes]
         return users if "ReadWriteOncePod" in claim.modes else []
 

@@ -67,8 +67,11 @@ def feature_subsets(features: Features) -> st.SearchStrategy[Features]:
     return st.tuples(*dropped).map(lambda each: features - set(each))
 
 
-def area_subsets(features: Features) -> st.SearchStrategy[Features]:
-    """Many examples have no area, and the rest one or two, so that no area thins the others."""
+def area_subsets(features: Features, own: bool = False) -> st.SearchStrategy[Features]:
+    """Many examples have no area, and the rest one or two, so that no area thins the others.
+
+    If the target has resources or a rule of its `own`, more examples are left for those.
+    """
     declared = [each for each in AREAS if each in features]
     if not declared:
         return st.just(features)
@@ -77,7 +80,7 @@ def area_subsets(features: Features) -> st.SearchStrategy[Features]:
         pair: min(map(AREA_WEIGHTS.__getitem__, pair)) / len(declared)
         for pair in combinations(declared, 2)
     }
-    weights[()] = _PLAIN_WEIGHT
+    weights[()] = _PLAIN_WEIGHT * (2 if own else 1)
 
     def narrowed(seed: int) -> Features:
         # Hypothesis favours the simplest of any options, which would be the same area each time.

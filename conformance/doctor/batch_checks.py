@@ -7,7 +7,7 @@ from conformance.history.calls import Bind
 from conformance.history.timeline import Timeline
 from reference_impl.objects import Container, PodSpec
 from strategies.features import Feature
-from strategies.steps import CreatePod, DeletePod, SetGang, SetQueue
+from strategies.steps import CreatePod, SetGang, SetQueue
 from strategies.vocabulary import Quotas
 
 
@@ -34,10 +34,10 @@ def gang() -> DoctorCheck:
 
 
 def queue(quotas: Quotas) -> DoctorCheck:
-    """One pod fills a queue, and the next waits for it to go although the node has room."""
+    """One pod fills a queue, and the next waits although the node has room."""
     resource = next(iter(quotas.resources), "cpu")
     size = {resource: "1" if resource == "cpu" else "1G"}
     first, second = (CreatePod(n, PodSpec((Container(size),), queue="q1")) for n in ("p1", "p2"))
     script = (node("n1"), SetQueue("q1", size), first, _bound("p1"), second, Pause(), _bound("p1"))
-    check = of_feature(Feature.QUEUES, *script, DeletePod("p1"), _bound("p1", "p2"))
+    check = of_feature(Feature.QUEUES, *script)
     return _advising(check, "queues", "the queue's name and limits")

@@ -6,7 +6,7 @@ the trace. docs/triage.md lists the families.
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,9 +18,11 @@ from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
-from reference_impl.objects import Pod, Requirement, World
+from reference_impl.devices import MOST_DEVICES
+from reference_impl.objects import DeviceOption, DeviceRequest, Pod, Requirement, World
 from reference_impl.preemption import PREEMPTION
 from strategies.steps import AddNode, CreatePod, Intercept, Release
+from strategies.steps.devices import CreateClaim
 from strategies.steps.trace import AnyStep
 
 # Nearly every step has these, so they tell no two failures apart.
@@ -42,6 +44,7 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.reused_names(),
         *reader.placements(),
         *reader.fields(),
+        *reader.edges(),
         *reader.steps_taken(),
         *reader.situation(),
         Fact(f"symptom/{failure.violation.cause}"),
@@ -167,6 +170,12 @@ class _Reader:
                 found.append(Fact("/".join(("field", owner, *path)), plainer))
         return iter(sorted(found, key=lambda fact: not fact.text.startswith("field/own/spec")))
 
+    def edges(self) -> Iterator[Fact]:
+        """Each claim that asks for more devices than a claim can have."""
+        for number, step in enumerate(self._steps):
+            if isinstance(step, CreateClaim) and _modest(step) != step:
+                yield Fact("field/create-claim/count/huge", edits.rewrite([number], _modest))
+
     def steps_taken(self) -> Iterator[Fact]:
         """Each kind of step, the last first, with the role that its pod had then."""
         for number, step in reversed(list(enumerate(self._steps))):
@@ -244,6 +253,14 @@ class _Reader:
                 "pod-resized": now.spec.containers != known.spec.containers,
             }
             yield from (name for name, differs in differences.items() if differs)
+
+
+def _modest(claim: CreateClaim) -> CreateClaim:
+    def option(old: DeviceOption) -> DeviceOption:
+        return replace(old, count=old.count and min(old.count, MOST_DEVICES))
+
+    requests = (DeviceRequest(tuple(map(option, each.options))) for each in claim.requests)
+    return replace(claim, requests=tuple(requests))
 
 
 def _role(pod: Pod | None) -> str:

@@ -4,7 +4,9 @@ Each is a pattern. It matches a fact that starts with its parts, where `*` stand
 `a|b` for either.
 """
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from conformance.findings.edits import Steps, edited
 from conformance.findings.facts import Fact, field_paths
@@ -12,20 +14,24 @@ from strategies.steps import Change, CreatePod
 from strategies.steps.trace import AnyStep, Trace
 
 Signature = Sequence[str]
+# The trigger of a race inside the subject, which no step causes. It is taken out by trying again.
+RACE = "race"
 
 
 def matching(pattern: str, facts: Iterable[Fact]) -> list[Fact]:
-    wanted = [part.split("|") for part in pattern.split("/")]
+    matches = _compiled(pattern).match
+    return [fact for fact in facts if matches(fact.text)]
 
-    def matches(parts: list[str]) -> bool:
-        pairs = zip(wanted, parts, strict=False)
-        return len(parts) >= len(wanted) and all(p in one or "*" in one for one, p in pairs)
 
-    return [fact for fact in facts if matches(fact.text.split("/"))]
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    options = (part.split("|") for part in pattern.split("/"))
+    parts = ("[^/]*" if "*" in some else "|".join(map(re.escape, some)) for some in options)
+    return re.compile("/".join(f"(?:{part})" for part in parts) + r"(?:/|\Z)")
 
 
 def contained(signature: Signature, facts: Sequence[Fact]) -> bool:
-    return all(matching(pattern, facts) for pattern in signature)
+    return all(pattern == RACE or matching(pattern, facts) for pattern in signature)
 
 
 def without_trigger(signature: Signature, facts: Sequence[Fact], steps: Steps) -> list[AnyStep]:

@@ -19,7 +19,7 @@ from conformance.findings.facts import facts
 from conformance.findings.records import Record, Records
 from conformance.findings.reduction import Reduction
 from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
-from conformance.findings.signature import matching, sign, without_trigger
+from conformance.findings.signature import RACE, matching, sign, without_trigger
 from conformance.findings.waivers import Match, Waivers
 from conformance.invariants.catalogue import Failure
 from conformance.machines.base import Machine
@@ -220,7 +220,7 @@ class Triage:
                 if not match.signature:
                     return match, sighting
                 steps = without_trigger(match.signature, known, sighting.steps)
-                if steps != sighting.steps:
+                if steps != sighting.steps or match.signature[0] == RACE:
                     break
             else:
                 break
@@ -272,7 +272,8 @@ class Triage:
         if fails and first:
             self.unreduced.append(self.latest)
         # A fault's symptom may be that of the plainest wake-up, which must not be searched less.
-        if not fails and not matching("call|relist", facts(failure)):
+        racy = match is not None and RACE in match.signature
+        if not (fails or racy or matching("call|relist", facts(failure))):
             self._excused(failure.violation.cause)
 
     def _evidence(

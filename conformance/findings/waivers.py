@@ -14,6 +14,7 @@ from conformance.findings.facts import Fact
 from conformance.findings.signature import Signature, contained, signature_of
 from conformance.invariants.catalogue import INVARIANTS, Failure
 from conformance.targets.model import KnownIssue, Target, Waiver
+from conformance.targets.reading import read_text
 from reference_impl.constraints.fit import Blocker
 from reports.model import Excuse, Finding, FindingStatus, WaiverResult
 from strategies.steps import trace_file
@@ -150,7 +151,7 @@ def _closest(names: Sequence[str], cause: str | None) -> str:
 
 @cache
 def _read(path: str) -> Trace:
-    return trace_file.loads(Path(path).read_bytes())
+    return trace_file.loads_once(read_text(Path(path), trace_file.MAX_BYTES))
 
 
 @cache

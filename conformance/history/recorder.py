@@ -33,6 +33,7 @@ class Recorder:
         self.names = Names(lane)
         self.history = History()
         self._began = time.monotonic()
+        self._asked = 0.0
         self._changed = threading.Event()
         self._error: InternalError | None = None
 
@@ -92,5 +93,9 @@ class Recorder:
             left = end - time.monotonic()
             if left <= 0:
                 return False
-            if not self._changed.wait(min(left, _TICK)) and self.abandoned():
-                raise AbandonedError
+            self._changed.wait(min(left, _TICK))
+            # By the clock, since a busy subject leaves no silence.
+            if time.monotonic() > self._asked + _TICK:
+                self._asked = time.monotonic()
+                if self.abandoned() and not condition():
+                    raise AbandonedError

@@ -11,7 +11,7 @@ from conformance.history.views import CLAIM_WATCHES, UndecidedError, Window, win
 from conformance.history.widest import widest_window
 from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
 from reference_impl.constraints.fit import FIT, Blocker, Obstacle
-from reference_impl.objects import Node, Pod, World
+from reference_impl.objects import Node, Pod, PodSpec, World
 from strategies.steps import OWN
 
 _ROOM = (Blocker.RESOURCES, Blocker.POD_COUNT)
@@ -21,15 +21,20 @@ _Obstacles = Callable[[Pod, Node | None, World], list[Obstacle]]
 _BindCheck = Callable[[History, Exchange[Bind], Window, list[Pod]], Result | None]
 
 
-def each_bind(history: History, check: _BindCheck) -> Iterator[Result]:
-    """Check each bind, given its window and the forms of its pod that it may have been made for."""
+def each_bind(
+    history: History, check: _BindCheck, of: Callable[[PodSpec], object] = bool
+) -> Iterator[Result]:
+    """Check each bind, given its window and the forms of its pod that it may have been made for.
+
+    `of` says by its spec whether a pod's binds are of concern.
+    """
     line = timeline(history)
 
     def one(bind: Exchange[Bind]) -> Result | None:
-        if (uid := line.uid_of(bind)) is None:
+        if (pod := line.pod_of(bind)) is None or not of(pod.spec):
             return None
-        span = window(history, bind, uid)
-        forms = span.versions(uid)
+        span = window(history, bind, pod.uid)
+        forms = span.versions(pod.uid)
         return check(history, bind, span, forms) if forms else None
 
     for bind in line.exchanges(Bind):

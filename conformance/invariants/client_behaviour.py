@@ -15,6 +15,8 @@ from reference_impl.objects import Pod
 
 INVALID = (400, 415, 422)
 _SIGKILL = -9
+# All that is said of a JSON patch whose path another write has taken away.
+_UNAPPLIED = "the server rejected our request due to an error in our request"
 
 
 def _overtaken(line: Timeline, exchange: Exchange[Call], forms: list[Pod]) -> bool:
@@ -33,8 +35,10 @@ def _overtaken(line: Timeline, exchange: Exchange[Call], forms: list[Pod]) -> bo
 def _has_changed(history: History, exchange: Exchange[Call]) -> bool:
     """Whether the write is to an object of another kind, which was not always as it is now."""
     line, call = timeline(history), exchange.call
-    if not (isinstance(call, OtherWrite) and call.watch and call.write):
+    if not (isinstance(call, OtherWrite) and call.watch):
         return False
+    if exchange.answer and _UNAPPLIED in exchange.answer.message:
+        return True
     states, first = line.states[call.watch], window(history, exchange, None).states[call.watch][-1]
     since = states.objects[first : states.before(step_end(line, exchange.answered)) + 1]
     return any(each.get(call.name) != since[0].get(call.name) for each in since)

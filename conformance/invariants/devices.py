@@ -109,14 +109,14 @@ def _invalid(history: History, made: Rewrite[Claim]) -> Result:
 )
 def claims_before_bind(history: History) -> Iterator[Result]:
     """At a bind, each of the pod's claims is allocated, reserved for it, and usable on that node."""
-    return each_bind(history, _unprepared)
+    return each_bind(history, _unprepared, lambda spec: spec.claims)
 
 
 def _unprepared(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
     line, pod = span.timeline, forms[0]
-    if not pod.spec.claims or not can_take_room(bind, span.latest(pod.uid)):
+    if not can_take_room(bind, span.latest(pod.uid)):
         return None
     states, hosts = line.states["claims"], line.states["nodes"].objects
     # The harness's own watch may show the subject's last write only after the bind.

@@ -66,7 +66,7 @@ def gang_needs_quorum(history: History) -> Iterator[Result]:
     """At a gang's first bind, its minimum of members can be placed together. With `gang-requorum`
     that holds at each bind.
     """
-    return each_bind(history, _without_quorum)
+    return each_bind(history, _without_quorum, lambda spec: spec.gang)
 
 
 def _without_quorum(

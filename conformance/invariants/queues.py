@@ -63,14 +63,14 @@ def queue_max_holds(history: History) -> Iterator[Result]:
     """No bind takes its pod's queue over the ceiling in a resource that the pod asks for. With
     `queue-tree`, nor a queue above that.
     """
-    return each_bind(history, _over_ceiling)
+    return each_bind(history, _over_ceiling, lambda spec: spec.queue)
 
 
 def _over_ceiling(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
     line, pod = span.timeline, forms[0]
-    if pod.spec.queue is None or pod.placeholder:
+    if pod.placeholder:
         return None
     uncounted = {pod.uid, *_removed(line, bind.position)}
     if DelayWatch("gangs") in history.steps(bind.position):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from operator import attrgetter
 
 from conformance.history import History
 from conformance.history.calls import Bind
@@ -17,6 +18,7 @@ from reference_impl.volumes import VOLUMES
 from strategies.features import Feature
 
 _DOCS = "Kubernetes docs"
+_mounts = attrgetter("volumes")
 
 
 @invariant(
@@ -32,14 +34,14 @@ def volume_reachable(history: History) -> Iterator[Result]:
     """At a bind, each of the pod's volume claims exists and is bound, to a volume that the node can
     reach.
     """
-    return each_bind(history, _unreachable)
+    return each_bind(history, _unreachable, _mounts)
 
 
 def _unreachable(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
     line, pod = span.timeline, forms[0]
-    if not pod.spec.volumes or not can_take_room(bind, span.latest(pod.uid)):
+    if not can_take_room(bind, span.latest(pod.uid)):
         return None
     # The harness's own watch may show a step's write only after the subject has acted on it.
     worlds = [world for _, world in span.only("volume-claims", "volumes", "nodes").worlds()]
@@ -135,14 +137,12 @@ def _in_spite_of(
 )
 def single_pod_volume(history: History) -> Iterator[Result]:
     """No pod is bound while another uses one of its ReadWriteOncePod claims."""
-    return each_bind(history, _shared)
+    return each_bind(history, _shared, _mounts)
 
 
 def _shared(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
-    if not forms[0].spec.volumes:
-        return None
     claims = VOLUMES.claims_of(forms[0], timeline(history).truth(bind.position)).values()
     if not any(each and "ReadWriteOncePod" in each.modes for each in claims):
         return None
@@ -162,14 +162,14 @@ def attach_limit_holds(history: History) -> Iterator[Result]:
     """No bind that adds a volume takes a node past its driver's limit. With `counts-attachments`,
     volumes that are still attached count too.
     """
-    return each_bind(history, _over_limit)
+    return each_bind(history, _over_limit, _mounts)
 
 
 def _over_limit(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
     pod, name = forms[0], bind.call.node
-    if not pod.spec.volumes or span.timeline.truth(bind.position).named(CsiNode, name) is None:
+    if span.timeline.truth(bind.position).named(CsiNode, name) is None:
         return None
 
     def cause(world: World) -> str:

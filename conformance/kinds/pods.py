@@ -88,6 +88,7 @@ def _resized(step: ResizePod, raw: Json) -> Json:
     resources = {
         part: {name: text for name, text in step.requests.items() if name in sizes}
         for part, sizes in old["resources"].items()
+        if part != "claims"
     }
     return {"spec": {"containers": [{"name": old["name"], "resources": resources}]}}
 

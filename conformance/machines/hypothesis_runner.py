@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
+from unittest.mock import patch
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 from hypothesis.stateful import run_state_machine_as_test
 
 from conformance.drivers.driver import Driver
@@ -58,7 +61,10 @@ class Batch:
             verbosity=Verbosity.quiet,
         )
         factory = hypothesis.seed(self.seed)(lambda: self.machine.rules(_Example(self)))
-        run_state_machine_as_test(factory, settings=settings)  # type: ignore[arg-type]
+        # Hypothesis would parse all of our source for numbers to try, which takes each lane seconds
+        # and makes a seed's examples depend on unrelated code. It has no setting for that.
+        with patch.object(providers, "_get_local_constants", Constants, create=True):
+            run_state_machine_as_test(factory, settings=settings)  # type: ignore[arg-type]
         if self.failure:
             raise self.failure
 

@@ -29,7 +29,8 @@ class SchedulerMachine(Rules):
     """The five operations of a scheduler, and then the aimed scenarios."""
 
     def areas(self, features: Features) -> st.SearchStrategy[Features]:
-        return outlines.area_subsets(features)
+        whole = self.example.vocabulary
+        return outlines.area_subsets(features, own=bool(whole.resources or whole.rule))
 
     @initialize(seed=outlines.seeds, vocabulary=vocabularies, nodes=within(outlines.first_nodes))
     def add_nodes(self, seed: int, vocabulary: Vocabulary, nodes: list[AddNode]) -> None:

@@ -155,6 +155,10 @@ class Proxy:
         if scoped and request.creates and where.namespace:
             create = partial(self.adoption.create, request)
             return await self.writes.handle(request, identity, create)
+        of_all = shared and not (where.namespace or where.name.startswith(lane))
+        if of_all and (request.method, where.part) == ("PUT", "status"):
+            # Each lane's subject would put its own view there, and answer every other's for ever.
+            return Answer(200, {"content-type": request.content_type}, request.body)
         if not request.reads:
             return await self.writes.handle(request, identity)
         tap = self.taps[kind.name] if kind and request.selects else None

@@ -29,6 +29,7 @@ _REASONS = {
     401: "Unauthorized",
     403: "Forbidden",
     404: "NotFound",
+    409: "Conflict",
     410: "Expired",
     413: "RequestEntityTooLarge",
     429: "TooManyRequests",

@@ -94,7 +94,7 @@ def _with_trace(issue: KnownIssue, source: Path) -> KnownIssue:
     path = locate(issue.trace, source.parent)
     where = f"{source}: known_issues: trace"
     try:
-        trace = trace_file.loads(read_text(path, trace_file.MAX_BYTES))
+        trace = trace_file.loads_once(read_text(path, trace_file.MAX_BYTES))
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     except trace_file.TraceError as error:

@@ -110,7 +110,7 @@ def shared_volumes(
     for claim in filter(None, rules.claims_of(pod, world).values()):
         for other in rules.rivals(pod, claim, world):
             detail = f"{other.name} uses volume claim {claim.name}, which is for one pod"
-            yield Obstacle(Blocker.SINGLE_POD_VOLUME, detail)
+            yield Obstacle(Blocker.SINGLE_POD_VOLUME, detail, disputed=not world.node(other.node))
 
 
 def excess_volumes(
@@ -146,6 +146,7 @@ DEVICE_CLAIMS = Constraint(
         "device-classes": (ARRIVAL, "selectors"),
     },
     "devices",
+    only_with="claims",
 )
 VOLUME_CLAIMS = Constraint(
     Blocker.VOLUME,
@@ -158,12 +159,14 @@ VOLUME_CLAIMS = Constraint(
         "storage-classes": (ARRIVAL, "nodes"),
     },
     "volumes",
+    only_with="volumes",
 )
 SINGLE_POD_VOLUMES = Constraint(
     Blocker.SINGLE_POD_VOLUME,
     shared_volumes,
     {ITSELF: ("volumes",), "pods": (DEPARTURE, "volumes")},
     "single-pod-volumes",
+    only_with="volumes",
 )
 ATTACH_LIMITS = Constraint(
     Blocker.ATTACH_LIMIT,
@@ -175,4 +178,5 @@ ATTACH_LIMITS = Constraint(
         "attachments": (DEPARTURE,),
     },
     "volumes",
+    only_with="volumes",
 )

@@ -65,10 +65,12 @@ class Constraint:
 
     `obstacles` is given a pod that is not yet placed in the world. `reads` has the fields that
     decide whether there is an obstacle: the pod's own under ITSELF, and those of other objects
-    under the name of their kind. `feature` is what a target declares to have it generated.
+    under the name of their kind. `feature` is what a target declares to have it generated. A pod
+    whose spec has nothing in the field `only_with` meets no obstacle, and is not asked.
     """
 
     blocker: Blocker
     obstacles: Obstacles
     reads: Mapping[str, tuple[str, ...]]
     feature: str | None = None
+    only_with: str | None = None

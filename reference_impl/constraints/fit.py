@@ -29,7 +29,8 @@ class Fit:
 
     def obstacles(self, pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
         for constraint in self.constraints:
-            yield from constraint.obstacles(pod, node, world)
+            if constraint.only_with is None or getattr(pod.spec, constraint.only_with):
+                yield from constraint.obstacles(pod, node, world)
         if rule := RULE_IN_FORCE.get():
             yield from rule.constraint.obstacles(pod, node, world)
 
@@ -60,7 +61,10 @@ class Fit:
                 yield replace(obstacle, blocker=Blocker.NOMINATION)
 
     def fits_with_nominees(self, pod: Pod, node: Node, world: World) -> bool:
-        return next(self.obstacles_with_nominees(pod, node, world), None) is None
+        if not self.fits(pod, node, world):
+            return False
+        alone = not self.nominees(pod, node, world)
+        return alone or next(self.obstacles_with_nominees(pod, node, world), None) is None
 
     def nodes_for(self, pod: Pod, world: World) -> list[Node]:
         """The nodes on which every correct scheduler finds room for the pod."""

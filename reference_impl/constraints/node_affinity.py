@@ -38,4 +38,5 @@ NODE_AFFINITY = Constraint(
     _affinity,
     {ITSELF: ("node_affinity",), "nodes": ("labels",)},
     "node-affinity",
+    only_with="node_affinity",
 )

@@ -77,6 +77,7 @@ AFFINITY = Constraint(
     _affinity,
     {ITSELF: ("affinity", "labels"), "pods": (DEPARTURE, ARRIVAL, "labels"), **_TERMS_READ},
     "pod-affinity",
+    only_with="affinity",
 )
 ANTI_AFFINITY = Constraint(
     Blocker.ANTI_AFFINITY,

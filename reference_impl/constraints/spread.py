@@ -89,4 +89,5 @@ SPREAD = Constraint(
         "nodes": (DEPARTURE, "labels", "taints"),
     },
     "topology-spread",
+    only_with="spread",
 )

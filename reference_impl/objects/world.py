@@ -39,7 +39,8 @@ class World:
 
     def each(self, kind: type[T]) -> tuple[T, ...]:
         """The objects of one kind."""
-        return tuple(one for one in self.objects if type(one) is kind)
+        some: tuple[Any, ...] = {Pod: self.pods, Node: self.nodes}.get(kind, self.others)
+        return tuple([one for one in some if type(one) is kind])
 
     def named(self, kind: type[T], name: str | None) -> T | None:
         """The object of a further kind that has this name."""
@@ -98,9 +99,10 @@ class World:
 
     def without(self, pods: Iterable[Pod]) -> Self:
         gone = {pod.uid for pod in pods}
-        return replace(self, pods=tuple(pod for pod in self.pods if pod.uid not in gone))
+        kept = [pod for pod in self.pods if pod.uid not in gone]
+        return type(self)(self.nodes, tuple(kept), self.others)
 
     def with_pods(self, pods: Iterable[Pod]) -> Self:
         """This world with `pods` added, each in place of any pod of its UID."""
         merged = {pod.uid: pod for pod in (*self.pods, *pods)}
-        return replace(self, pods=tuple(merged.values()))
+        return type(self)(self.nodes, tuple(merged.values()), self.others)

@@ -223,7 +223,8 @@ class ResizePod(PodChange):
         # A resize may not change the pod's QoS class, as a first request could.
         if pod.finished or pod.terminating or not self.requests.keys() <= old.requests.keys():
             return None
-        if pod.spec.requests:
+        # The API resizes neither of these.
+        if pod.spec.requests or pod.spec.claims:
             return None
         limits = {name: self.requests.get(name, text) for name, text in old.limits.items()}
         new = replace(old, requests={**old.requests, **self.requests}, limits=limits)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, get_args
 
@@ -92,6 +93,12 @@ def loads(text: str | bytes) -> Trace:
         raise TraceError(f"machine: unknown machine {head.machine!r}: {fix}")
     before = tuple(_steps(each, f"{name}: ") for name, each in named)
     return replace(head, earlier=before, steps=_steps(data["steps"], ""))
+
+
+@lru_cache(maxsize=256)
+def loads_once(text: str | bytes) -> Trace:
+    """For the traces of known issues, of which a target has dozens, and each is asked for often."""
+    return loads(text)
 
 
 def _listed(value: object, field: str) -> list[Any]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from conformance.history.calls import Bind, StatusWrite
-from conformance.history.entries import Answered, Arrived, Barrier, Delivered, Relisted
-from conformance.history.timeline import Timeline
+from conformance.history.calls import Bind, Call, StatusWrite
+from conformance.history.entries import Barrier, Delivered, Relisted
+from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.models.assumptions import with_assumptions
 from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
@@ -14,7 +14,7 @@ from reference_impl.objects.kinds import KINDS, kind_named
 from reference_impl.preemption import PREEMPTION
 from strategies.situations import object_change, pod_change
 
-_TELLING = (Delivered, Relisted, Barrier, Arrived, Answered)
+_TELLING = (Delivered, Relisted, Barrier)
 _NOMINATION_ENDS = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
 
 
@@ -45,8 +45,7 @@ class MissedWakeup:
 
         An obstacle that comes and goes after that attempt is not to blame.
         """
-        entries = self.line.entries[: self.position]
-        snapshots = [at + 1 for at, entry in enumerate(entries) if isinstance(entry, _TELLING)]
+        snapshots = [at + 1 for at in self._tellings() if at < self.position]
         worlds = [self._known(snapshot) for snapshot in snapshots]
         blockers = [self._blockers(world) for world in worlds]
         blocked = [index for index, each in enumerate(blockers) if each]
@@ -66,6 +65,15 @@ class MissedWakeup:
         ended = blocker if blocker is Blocker.NOMINATION and change in _NOMINATION_ENDS else None
         cause = self._cause(blocker, change, worlds[met], worlds[last])
         return snapshots[last + 1], Stall(cause, ended)
+
+    def _tellings(self) -> list[int]:
+        """Where what the subject knows may change. Its other writes can number thousands."""
+        line = self.line
+        told = (at for at, entry in enumerate(line.entries) if isinstance(entry, _TELLING))
+        writes = (each for each in line.exchanges(StatusWrite) if each.call.nominates is not None)
+        calls: list[Exchange[Call]] = [*line.exchanges(Bind), *writes]
+        ends = (at for each in calls for at in (each.position, each.answered))
+        return sorted({*told, *ends, max(self._last_attempt(), 0)})
 
     def _cause(self, blocker: Blocker, change: str, met: World, before: World) -> str:
         if blocker is Blocker.NO_NODE:
