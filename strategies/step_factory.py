@@ -29,7 +29,7 @@ from strategies.steps import (
     UpdatePod,
     Watch,
 )
-from strategies.vocabulary import GPU, NODE_NAMES, Vocabulary
+from strategies.vocabulary import EDGES, GPU, NODE_NAMES, Vocabulary
 
 MOST_PODS = 12
 TRIES = 6
@@ -102,6 +102,13 @@ class StepFactory:
         options = {"cpu": 7.0, "memory": 2.0, GPU: 2.0 * (GPU in node.allocatable)}
         options |= {key: 40.0 * (over or free[key] > 0) for key in self.own}
         resource = rng.weighted(options)
+        if (
+            over
+            and resource in ("cpu", "memory")
+            and Feature.POD_SHAPES in self.features
+            and rng.chance(0.04)
+        ):
+            return {resource: rng.choice(EDGES[2:])}
         room, whole = max(free[resource], 0), amounts(node.allocatable)[resource]
         edges = [room + 1, max(whole, room + 1)] if over else [room, room, room // 2, room // 2 + 1]
         return {**pods.small(rng), resource: min(rng.choice(edges), room + over * (whole + 1))}

@@ -70,6 +70,17 @@ def catch_up_after(number: int, watch: str) -> Edit:
     return lambda slots: slots[number].extend((ResumeWatch(watch), DelayWatch(watch)))
 
 
+def made_before(steps: Steps, number: int, field: str, name: str) -> Edit:
+    """The step that first names an object comes before step `number`, if it did not."""
+    first = next((n for n, step in enumerate(steps) if getattr(step, field, None) == name), 0)
+
+    def edit(slots: Slots) -> None:
+        if first > number:
+            slots[number][:0], slots[first] = slots[first], []
+
+    return edit
+
+
 def rename_from(steps: Steps, number: int, field: str) -> Edit:
     """The object that one step creates gets a name that no earlier one had."""
     old = getattr(steps[number], field)

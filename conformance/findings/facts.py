@@ -13,13 +13,14 @@ from typing import Any
 from conformance.findings import edits
 from conformance.findings.edits import Edit
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
-from conformance.history.entries import Ended, Relisted, Stepped, Stored
+from conformance.history.entries import Delivered, Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
 from reference_impl.devices import MOST_DEVICES
 from reference_impl.objects import DeviceOption, DeviceRequest, Pod, Requirement, World
+from reference_impl.objects.kinds import kind_named
 from reference_impl.preemption import PREEMPTION
 from strategies.steps import AddNode, CreatePod, Intercept, Release
 from strategies.steps.devices import CreateClaim
@@ -42,6 +43,7 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.relists(),
         *reader.calls(),
         *reader.reused_names(),
+        *reader.early_pods(),
         *reader.placements(),
         *reader.fields(),
         *reader.edges(),
@@ -139,6 +141,26 @@ class _Reader:
                 if name and name in names[:number]:
                     renamed = edits.rename_from(self._steps, number, field)
                     yield Fact(f"reused-name/{field}", renamed)
+
+    def early_pods(self) -> Iterator[Fact]:
+        """Each pod that the subject was told of before an object that the pod names."""
+        born = {
+            (each.watch, each.version): at for at, each in self._entries if isinstance(each, Stored)
+        }
+        firsts = dict(self._line.births.values())
+        for at, entry in self._entries:
+            birth = born.get(("pods", entry.version), -1) if isinstance(entry, Delivered) else -1
+            if birth not in firsts:
+                continue
+            pod, told = firsts[birth], self._line.told(at)
+            named = {"claims": pod.spec.claims, "volume-claims": pod.spec.volumes}
+            named |= {"gangs": (pod.spec.gang or "",), "queues": (pod.spec.queue or "",)}
+            for watch, name in [(key, one) for key, some in named.items() for one in some if one]:
+                kind = kind_named(watch)
+                if not told.named(kind.type, name):
+                    first = edits.made_before(self._steps, self._number(birth), kind.noun, name)
+                    prompt = edits.unhurried(self._steps, watch)
+                    yield Fact(f"pod-before/{watch}", edits.together(first, prompt))
 
     def placements(self) -> Iterator[Fact]:
         """Each pod that came to be on a node in spite of a constraint."""

@@ -21,7 +21,7 @@ class Bind:
 
 
 @dataclass(frozen=True)
-class Assume:
+class Handover:
     """A scheduler hands its decision on a pod to another process, which is to bind it."""
 
     pod: str
@@ -127,4 +127,4 @@ class Undecoded:
         return f"{self.method} {self.path}, with a body that could not be read"
 
 
-Call = Bind | Assume | StatusWrite | Removal | Event | OtherWrite | Undecoded
+Call = Bind | Handover | StatusWrite | Removal | Event | OtherWrite | Undecoded

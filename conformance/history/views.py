@@ -12,7 +12,7 @@ from itertools import product
 from typing import TypeVar
 
 from conformance.history import History
-from conformance.history.calls import Assume, Bind, Call, OtherWrite, Removal, StatusWrite
+from conformance.history.calls import Bind, Call, Handover, OtherWrite, Removal, StatusWrite
 from conformance.history.entries import Barrier, Relisted, Restarted, Stepped
 from conformance.history.timeline import WATCHES, Exchange, Timeline, timeline
 from reference_impl.capped import UndecidedError as UndecidedError
@@ -219,7 +219,7 @@ def handover(line: Timeline, exchange: Exchange[Call]) -> Exchange[Call] | None:
     """The call by which a bind was asked for. It outlasts a restart of either process."""
     asked = [
         each
-        for each in line.exchanges(Assume)
+        for each in line.exchanges(Handover)
         if each.position < exchange.position and each.call.pod == exchange.call.pod
         if each.answer is None or each.applied
     ]

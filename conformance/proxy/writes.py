@@ -11,10 +11,10 @@ import orjson
 
 from conformance.history import History
 from conformance.history.calls import (
-    Assume,
     Bind,
     Call,
     Event,
+    Handover,
     OtherWrite,
     Removal,
     StatusWrite,
@@ -86,7 +86,9 @@ class Interceptor:
         """`send` takes the write to the apiserver, where passing it on is not enough."""
         call = decoding.call(request)
         if request.creates and request.route.resource == self.assume:
-            call = Assume(bodies.text(bodies.metadata(request.body, request.content_type), "name"))
+            call = Handover(
+                bodies.text(bodies.metadata(request.body, request.content_type), "name")
+            )
         if isinstance(call, StatusWrite) and call.pod.startswith(self._recorder.names.sentinel("")):
             self.last_sentinel = call.pod if call.unschedulable else self.last_sentinel
             self._recorder.notify()

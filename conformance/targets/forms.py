@@ -1,10 +1,10 @@
-"""Gangs and queues in the form that a target's `[gangs]` and `[queues]` give them."""
+"""GangForm and queues in the form that a target's `[gangs]` and `[queues]` give them."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from conformance.targets.model import Gangs, Queues, TargetFile
+from conformance.targets.model import GangForm, QueueForm, TargetFile
 from conformance.targets.variables import NUMBERS, fill, used
 from reference_impl.constraints.requests import amounts, quantity, requests
 from reference_impl.objects import Gang, Json, Pod, Queue, World
@@ -28,7 +28,7 @@ class Forms:
     def __init__(
         self, target: TargetFile, values: Values, priority_class: Callable[[int], str]
     ) -> None:
-        self._gangs, self._queues = target.gangs or Gangs(), target.queues or Queues()
+        self._gangs, self._queues = target.gangs or GangForm(), target.queues or QueueForm()
         self._values = values
         self._priority_class = priority_class
 
@@ -137,7 +137,7 @@ def _is_of_one(template: Json) -> bool:
     return any(name.startswith("queue") and name != "queue_entries" for name in used(template))
 
 
-def _patch(table: Gangs, values: Values) -> Any:
+def _patch(table: GangForm, values: Values) -> Any:
     metadata = {"labels": table.labels, "annotations": table.annotations}
     return _filled({"metadata": metadata, "spec": table.spec}, values)
 

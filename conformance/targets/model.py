@@ -109,7 +109,7 @@ class Pods(Section):
     )
 
 
-class Gangs(Section):
+class GangForm(Section):
     """How the subject is told that a pod is a member. It is laid over `[pods]` and `[queues]`."""
 
     labels: dict[str, Text] = Field(default={}, description="Labels to add to each member.")
@@ -122,7 +122,7 @@ class Gangs(Section):
     )
 
 
-class Queues(Gangs):
+class QueueForm(GangForm):
     """How the subject is told that a pod is in a queue. It is laid over `[pods]`."""
 
     default: Text = Field(default="", description="`${queue}` for a pod or gang that has none.")
@@ -382,8 +382,8 @@ class TargetFile(Table):
     )
     variables: dict[str, Variable] = Field(default={}, description="Help and defaults for `--set`.")
     pods: Pods = Field(default=Pods(), description="What each of the subject's pods needs.")
-    gangs: Gangs | None = Field(default=None, description="For the feature `gangs`.")
-    queues: Queues | None = Field(default=None, description="For the feature `queues`.")
+    gangs: GangForm | None = Field(default=None, description="For the feature `gangs`.")
+    queues: QueueForm | None = Field(default=None, description="For the feature `queues`.")
     ceiling: Ceiling | None = Field(
         default=None,
         description="A limit on the whole cluster, for which a pod that fits may wait. "

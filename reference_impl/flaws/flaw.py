@@ -10,7 +10,7 @@ from reference_impl.eviction import BackgroundEvictor
 from reference_impl.gangs import Gangs
 from reference_impl.preemption import Preemption
 from reference_impl.queues import Queues
-from reference_impl.scheduler.batch import Batch
+from reference_impl.scheduler.batch import Members
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.election import Election
 from reference_impl.scheduler.handlers import Handlers
@@ -40,7 +40,7 @@ class Parts:
     scheduler: type[Scheduler] = Scheduler
     gangs: type[Gangs] = Gangs
     queues: type[Queues] = Queues
-    batch: type[Batch] = Batch
+    batch: type[Members] = Members
     devices: type[Devices] = Devices
     volumes: type[Volumes] = Volumes
     prebind: type[PreBind] = PreBind

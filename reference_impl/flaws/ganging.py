@@ -7,14 +7,14 @@ from reference_impl.flaws.flaw import BLACK_BOX, NO_ORIGIN, Flaw, Parts
 from reference_impl.gangs import Gangs
 from reference_impl.objects import Gang, Pod, World
 from reference_impl.objects.kinds import Kind
-from reference_impl.scheduler.batch import Batch
+from reference_impl.scheduler.batch import Members
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.store import Delta
 from reference_impl.scheduler.view import View
 
 
-class CountsMembersThatExist(Batch):
+class CountsMembersThatExist(Members):
     def start(self, gang: Gang, world: World) -> None:
         waiting = [pod for pod in world.members(gang.name) if pod.waiting]
         if self.gangs.quorum(gang, [*self.gangs.placed(gang, world), *waiting]):
@@ -27,7 +27,7 @@ class IgnoresRoles(Gangs):
         return len(members) >= gang.minimum
 
 
-class QuorumOnlyOnce(Batch):
+class QuorumOnlyOnce(Members):
     started: frozenset[str | None] = frozenset()
 
     def bind(self, placement: list[Pod]) -> None:
@@ -50,7 +50,7 @@ class AbandonsGang(Scheduler):
         return pod.spec.gang in self.abandoned or super().occupied(pod)
 
 
-class CountsOwnBindsOnly(Batch):
+class CountsOwnBindsOnly(Members):
     bound: frozenset[str] = frozenset()
 
     def bind(self, placement: list[Pod]) -> None:
@@ -107,12 +107,12 @@ class SparesEveryMember(Gangs):
         return self.placed(gang, world)
 
 
-class NeverTearsDown(Batch):
+class NeverTearsDown(Members):
     def tear_down(self, now: float) -> None:
         pass
 
 
-class SparesBrokenGangs(Batch):
+class SparesBrokenGangs(Members):
     def evict(self, victims: list[Pod], reason: str) -> None:
         broken = {pod.spec.gang for pod in self.scheduler.evictor.evicted} - {None}
         super().evict([pod for pod in victims if pod.spec.gang not in broken], reason)

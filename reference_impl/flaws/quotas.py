@@ -7,14 +7,14 @@ from reference_impl.flaws.flaw import BLACK_BOX, NO_ORIGIN, Flaw, Parts
 from reference_impl.objects import Node, Pod, Queue, World
 from reference_impl.objects.kinds import Kind
 from reference_impl.queues import Queues
-from reference_impl.scheduler.batch import Batch
+from reference_impl.scheduler.batch import Members
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.store import Delta
 from reference_impl.scheduler.view import View
 
 
-class QuotaSkipsAssumedPods(Batch):
+class QuotaSkipsAssumedPods(Members):
     def fits(self, pod: Pod, node: Node, world: World) -> bool:
         scheduler = self.scheduler
         seen = world.without(each for each in world.pods if scheduler.cache.is_assumed(each.uid))
@@ -79,7 +79,7 @@ class ReclaimsPastTheShare(Queues):
         )
 
 
-class ReclaimIgnoresFreeRoom(Batch):
+class ReclaimIgnoresFreeRoom(Members):
     def attempt_alone(self, pod: Pod, world: World) -> None:
         def fits_in_room_of_victims(pod: Pod, node: Node, rest: World) -> bool:
             fit = self.scheduler.fit

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 GRACE = 1.0
 
 
-class Batch:
+class Members:
     """Binds, preempts and tears down on behalf of a scheduler, by the rules that it is given."""
 
     def __init__(

@@ -11,7 +11,7 @@ from functools import partial
 from reference_impl.eviction import Announce, BackgroundEvictor, Effect, Start
 from reference_impl.objects import Node, Pod, Uid, World
 from reference_impl.preemption import Choice, Preemption
-from reference_impl.scheduler.batch import Batch
+from reference_impl.scheduler.batch import Members
 from reference_impl.scheduler.client import Reply
 from reference_impl.scheduler.outbox import Call, Outbox, Purpose
 from reference_impl.scheduler.prebind import PreBind
@@ -39,7 +39,7 @@ class Scheduler:
         self.evictor = evictor
         self.writes = writes
         self.outbox = Outbox()
-        self.batch = Batch(self)
+        self.batch = Members(self)
         self.prebind = PreBind(self)
 
     def pod_changed(self, change: Delta) -> None:

@@ -20,7 +20,7 @@ def _add(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodS
     """The port goes on any container that keeps running."""
     spec = pod.spec
     port = HostPort(
-        rng.weighted({8080: 5, 9090: 1}),
+        rng.weighted({8080: 5, 9090: 1, 65535: 0.3, 1: 0.3}),
         rng.weighted({"TCP": 8, "UDP": 1, "SCTP": 0.5}),
         rng.weighted({"": 6, "0.0.0.0": 1, "127.0.0.1": 1.5, "127.0.0.2": 1}),
     )

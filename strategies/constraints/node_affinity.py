@@ -5,7 +5,7 @@ from dataclasses import replace
 from reference_impl.constraints import node_affinity
 from reference_impl.objects import Labels, NodeTerm, PodSpec, Requirement, World
 from strategies.constraints.generation import Generation
-from strategies.objects.labels import requirement, value
+from strategies.objects.labels import node_requirements, value
 from strategies.rng import Rng
 from strategies.steps import CreatePod
 from strategies.vocabulary import NODE_LABELS, NODE_NAMES, Vocabulary
@@ -16,12 +16,7 @@ def node_selector(rng: Rng) -> Labels:
 
 
 def _term(rng: Rng) -> NodeTerm:
-    expressions = tuple(
-        Requirement(key, rng.choice(("Gt", "Lt")), (rng.choice("0123"),))
-        if key == "rank" and rng.chance(0.7)
-        else requirement(rng, key, [each for each in NODE_LABELS[key] if each])
-        for key in rng.some(NODE_LABELS, 2)
-    )
+    expressions = node_requirements(rng)
     fields = tuple(
         Requirement("metadata.name", rng.choice(("In", "In", "NotIn")), (name,))
         for name in rng.some(NODE_NAMES, 2)
@@ -36,6 +31,7 @@ def _add_selector(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World
 
 def _add_affinity(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodSpec:
     terms = tuple(_term(rng) for _ in range(rng.weighted({1: 6, 2: 3, 3: 1})))
+    terms += terms[:1] * rng.chance(0.04)
     preferred = (_term(rng),) if rng.chance(0.15) else ()
     return replace(pod.spec, node_affinity=terms, preferred_nodes=preferred)
 

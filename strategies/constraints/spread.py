@@ -24,7 +24,7 @@ from strategies.objects.labels import labels, selector
 from strategies.objects.nodes import TAINT_KEYS
 from strategies.rng import Rng
 from strategies.steps import Change, CreatePod, DeletePod, UpdateNode
-from strategies.vocabulary import NODE_LABELS, POD_LABELS, Vocabulary
+from strategies.vocabulary import EDGES, NODE_LABELS, POD_LABELS, Vocabulary
 
 if TYPE_CHECKING:
     from strategies.step_factory import StepFactory
@@ -40,9 +40,9 @@ def _rule(rng: Rng, key: str, own: Labels) -> Spread:
     return Spread(
         key,
         chosen,
-        max_skew=rng.weighted({1: 6, 2: 1}),
+        max_skew=rng.weighted({1: 6, 2: 1, EDGES[1]: 0.2}),
         hard=hard,
-        min_domains=rng.weighted({1: 8, 2: 1, 3: 1}) if hard else 1,
+        min_domains=rng.weighted({1: 8, 2: 1, 3: 1, EDGES[1]: 0.2}) if hard else 1,
         honor_affinity=not rng.chance(0.2),
         honor_taints=rng.chance(0.25),
         match_label_keys=("tier",) if alike and chosen else (),

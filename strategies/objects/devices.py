@@ -5,7 +5,6 @@ from dataclasses import replace
 from reference_impl.capped import UndecidedError
 from reference_impl.devices import DEVICES, MOST_DEVICES
 from reference_impl.objects import (
-    ZONE,
     Claim,
     Device,
     DeviceClass,
@@ -18,7 +17,7 @@ from reference_impl.objects import (
     World,
 )
 from reference_impl.objects.device import GPU_DRIVER
-from strategies.objects.labels import requirement
+from strategies.objects.labels import node_requirements
 from strategies.rng import Rng
 from strategies.steps import Change
 from strategies.steps.devices import (
@@ -30,7 +29,7 @@ from strategies.steps.devices import (
     SetSlice,
     SyncClaim,
 )
-from strategies.vocabulary import EDGES, NODE_LABELS, unused
+from strategies.vocabulary import EDGES, unused
 
 CLASSES = ("dc1", "dc2")
 _OTHER_DRIVER = "nic.example.com"
@@ -38,7 +37,7 @@ _OTHER_DRIVER = "nic.example.com"
 _SHARED = "example.com"
 _VALUES: dict[str, tuple[bool | int | str, ...]] = {
     "model": ("a", "b"),
-    "numa": (0, 1),
+    "numa": (0, 1, 0, 1, EDGES[-1]),
     "fast": (True, False),
 }
 _MEMORY = ("1Gi", "2Gi", "1024Mi")
@@ -86,6 +85,7 @@ def new_slices(rng: Rng, world: World) -> list[SetSlice]:
         device(rng, f"d{n + 1}") for n in range(rng.weighted({1: 6, 2: 4, 3: 2, 0: 0.2}))
     )
     made = SetSlice(name, devices, driver=_OTHER_DRIVER if rng.chance(0.12) else GPU_DRIVER)
+    made = replace(made, generation=rng.weighted({1: 12, 0: 1, EDGES[-2]: 1}))
     if world.nodes and rng.chance(0.7):
         made = replace(made, node=rng.choice(world.nodes).name)
     elif rng.chance(0.6):
@@ -176,4 +176,4 @@ def _reach(rng: Rng, world: World) -> NodeTerm:
         return NodeTerm(
             fields=(Requirement("metadata.name", rng.choice(("In", "NotIn")), (name,)),)
         )
-    return NodeTerm((requirement(rng, ZONE, NODE_LABELS[ZONE]),))
+    return NodeTerm(node_requirements(rng))

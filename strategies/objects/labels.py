@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from reference_impl.objects import ZONE, Labels, Operator, Requirement, Selector
 from strategies.rng import Rng
-from strategies.vocabulary import POD_LABELS, LabelValues
+from strategies.vocabulary import EDGES, NODE_LABELS, POD_LABELS, LabelValues
 
 _SET_OPERATORS: dict[Operator, float] = {"In": 4, "NotIn": 2, "Exists": 1.5, "DoesNotExist": 1.5}
+_BOUNDS = {**dict.fromkeys("0123", 1.0), str(EDGES[-1]): 0.2}
 _ODDS = {"app": 0.9, "tier": 0.3, ZONE: 0.9, "disk": 0.5, "rank": 0.4}
 
 
@@ -43,3 +44,12 @@ def selector(rng: Rng, own: Labels, values: LabelValues = POD_LABELS) -> Selecto
     if form == "expressions":
         return Selector(expressions=tuple(requirement(rng, key, values[key]) for key in keys))
     return Selector({key: rng.choice(values[key]) for key in keys})
+
+
+def node_requirements(rng: Rng) -> tuple[Requirement, ...]:
+    return tuple(
+        Requirement(key, rng.choice(("Gt", "Lt")), (rng.weighted(_BOUNDS),))
+        if key == "rank" and rng.chance(0.7)
+        else requirement(rng, key, [each for each in NODE_LABELS[key] if each])
+        for key in rng.some(NODE_LABELS, 2)
+    )

@@ -17,7 +17,7 @@ from reference_impl.objects import (
 )
 from reference_impl.objects.volume import DISK_DRIVER
 from reference_impl.volumes import VOLUMES
-from strategies.objects.labels import labels, requirement, selector
+from strategies.objects.labels import labels, node_requirements, selector
 from strategies.rng import Rng
 from strategies.steps import Change
 from strategies.steps.volumes import (
@@ -31,7 +31,7 @@ from strategies.steps.volumes import (
     SetStorageClass,
     SetVolume,
 )
-from strategies.vocabulary import NODE_LABELS, unused
+from strategies.vocabulary import EDGES, NODE_LABELS, unused
 
 CLASSES = ("sc1", "sc2")
 _LABELS = {"speed": ("slow", "fast")}
@@ -42,6 +42,7 @@ _MODES: dict[tuple[AccessMode, ...], float] = {
     ("ReadWriteOnce", "ReadOnlyMany"): 1.5,
 }
 _MOST_VOLUMES = 8
+_OTHER_DRIVER = "file.example.com"
 
 
 def reach(rng: Rng, world: World) -> tuple[NodeTerm, ...]:
@@ -50,8 +51,7 @@ def reach(rng: Rng, world: World) -> tuple[NodeTerm, ...]:
     def term() -> NodeTerm:
         if world.nodes and rng.chance(0.5):
             return NodeTerm((Requirement(HOSTNAME, "In", (rng.choice(world.nodes).name,)),))
-        keys = rng.some((ZONE, ZONE, "disk"), 2)
-        return NodeTerm(tuple(requirement(rng, key, NODE_LABELS[key][:2]) for key in keys))
+        return NodeTerm(node_requirements(rng))
 
     return tuple(term() for _ in range(rng.weighted({1: 4, 2: 1})))
 
@@ -61,7 +61,7 @@ def bound_claim(rng: Rng, world: World, name: str | None = None) -> CreateVolume
         name or claim_name(world),
         modes=rng.weighted(_MODES),
         nodes=reach(rng, world) if rng.chance(0.4) else (),
-        driver="file.example.com" if rng.chance(0.08) else DISK_DRIVER,
+        driver=_OTHER_DRIVER if rng.chance(0.08) else DISK_DRIVER,
     )
 
 
@@ -80,7 +80,9 @@ def claim_name(world: World) -> str:
 
 
 def storage_class(rng: Rng, name: str) -> SetStorageClass:
-    zones = (NodeTerm((Requirement(ZONE, "In", rng.some(NODE_LABELS[ZONE], 2)),)),)
+    zone, disk = (Requirement(k, "In", rng.some(NODE_LABELS[k][:2], 2)) for k in (ZONE, "disk"))
+    both, either = (NodeTerm((zone, disk)),), (NodeTerm((zone,)), NodeTerm((disk,)))
+    zones = rng.weighted({either[:1]: 4, both: 1, either: 1})
     driver = DISK_DRIVER if rng.chance(0.5) else None
     return SetStorageClass(name, driver, nodes=zones if driver and rng.chance(0.4) else ())
 
@@ -119,9 +121,15 @@ def class_changes(rng: Rng, world: World) -> list[Change]:
 def limit_changes(rng: Rng, world: World) -> list[Change]:
     def other(node: str) -> int | None:
         now = (world.named(CsiNode, node) or CsiNode(node)).limits.get(DISK_DRIVER)
-        return rng.randint(0, 2) if now is None else rng.choice((now + 1, now + 1, now // 2, None))
+        return (
+            rng.choice((0, 1, 1, 2, EDGES[0]))
+            if now is None
+            else rng.choice((now + 1, now + 1, now // 2, None))
+        )
 
-    return [SetAttachLimit(node.name, other(node.name)) for node in world.nodes]
+    changes: list[Change] = [SetAttachLimit(node.name, other(node.name)) for node in world.nodes]
+    known = world.each(CsiNode)
+    return changes + [SetAttachLimit(each.name, rng.below(2), _OTHER_DRIVER) for each in known[:1]]
 
 
 def attachment_changes(rng: Rng, world: World) -> list[Change]:
