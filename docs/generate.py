@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from inspect import cleandoc
 from pathlib import Path
@@ -138,6 +139,7 @@ def target_file() -> Blocks:
         "a gang, under `gangs`": variables.GANG,
         "a queue, under `queues`": variables.QUEUE,
         "a member, outside `objects`": variables.MEMBER,
+        "a scheduler's process": variables.ELECTION,
         "an evictor's process": variables.LIMITS,
     }
     yield _table(
@@ -185,10 +187,40 @@ def traces() -> Blocks:
         yield from (f"### {value.__name__}", _about(value), _keys(value))
 
 
+def fields() -> Blocks:
+    decisions = tomllib.loads((Path(__file__).parent / "fields.toml").read_text(encoding="utf-8"))
+    yield "# Fields that are not generated in full"
+    yield (
+        "[A test](../../tests/strategies/audit/test_fields.py) walks the OpenAPI schema of"
+        " kube-apiserver 1.34 for each built-in kind that a step writes. Unless it is listed here,"
+        " each field is written, with each value of an enumeration, two items or more in a list,"
+        " and a number of at least 2^30. Each top field of a spec or status also changes in a live"
+        " object. A field that a new release adds fails the test until"
+        " [fields.toml](../fields.toml) decides it."
+    )
+    titles = {
+        "unwritten": "Never written, although it bears on a hard constraint",
+        "narrow": "Written over a narrow range",
+        "unchanged": "Never changed in a live object",
+        "elsewhere": "Written in another way",
+        "irrelevant": "No bearing on a hard constraint",
+    }
+    for table, title in titles.items():
+        yield f"## {title}"
+        yield _table(
+            ["Below", "Fields", "Why"],
+            (
+                [_codes(each["under"]), _codes(each["fields"].split()), each["reason"]]
+                for each in decisions[table]
+            ),
+        )
+
+
 PAGES: Mapping[str, Callable[[], Blocks]] = {
     "command-line": command_line,
     "invariants": invariants,
     "features": features,
+    "fields": fields,
     "flaws": flaws,
     "target-file": target_file,
     "traces": traces,

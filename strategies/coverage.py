@@ -51,9 +51,12 @@ def _changes(vocabulary: Vocabulary) -> list[FieldChange]:
 
 def _lifting(generation: Generation, vocabulary: Vocabulary) -> Iterator[str]:
     reads = generation.constraint.reads
+    of_node = generation.constraint.of_node and reads.keys() != {ITSELF}
     for change in _changes(vocabulary):
         # What depends on a node at all may be otherwise on a new one.
-        elsewhere = (change.whose, change.field) == ("nodes", ARRIVAL) and reads.keys() != {ITSELF}
+        elsewhere = (change.whose, change.field) == ("nodes", ARRIVAL)
+        if (elsewhere or change.name == "pod-bound-elsewhere") and not of_node:
+            continue
         if elsewhere or change.field in reads.get(change.whose, ()):
             yield change.name
     for edit in catalogue.edits(vocabulary):

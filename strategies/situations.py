@@ -108,11 +108,11 @@ def object_change(old: Any, new: Any, own: bool = False) -> str:
 
 
 def change(before: World, after: World, own: str | None = None) -> str | None:
-    """The name of the change that a step makes, or of its last. None if it makes none."""
+    """The name of the change that a step makes, or None. Of several, an update names it."""
     olds, news = _objects(before), _objects(after)
-    for key in reversed({**olds, **news}):
-        if olds.get(key) is not news.get(key):
-            return object_change(olds.get(key), news.get(key), key[1] == own)
+    changed = [key for key in reversed({**olds, **news}) if olds.get(key) is not news.get(key)]
+    for key in sorted(changed, key=lambda key: key not in olds or key not in news):
+        return object_change(olds.get(key), news.get(key), key[1] == own)
     return None
 
 

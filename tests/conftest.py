@@ -1,8 +1,10 @@
 """Fixtures for every test: a real cluster, and the command line as a user runs it."""
 
+import atexit
 import base64
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -15,9 +17,12 @@ import pytest
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
 
-# No test may ask the real download sites. Nothing can listen on port 0.
+# No test may ask the real download sites. This port is ours, and refuses every connection.
+CLOSED = socket.socket()
+CLOSED.bind(("127.0.0.1", 0))
+atexit.register(CLOSED.close)
 for mirror in ("SCHEDCHECK_KUBERNETES_MIRROR", "SCHEDCHECK_ENVTEST_MIRROR"):
-    os.environ.setdefault(mirror, "http://127.0.0.1:0")
+    os.environ.setdefault(mirror, f"http://127.0.0.1:{CLOSED.getsockname()[1]}")
 
 # -P keeps the working directory off the import path, as it is for the installed script.
 COMMAND = (sys.executable, "-P", "-m", "conformance.cli")

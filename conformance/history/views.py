@@ -57,7 +57,7 @@ class Window:
         return next((pod for pod in pods.values() if pod.uid == uid), None)
 
     def without(self, watches: Container[Watch]) -> "Window":
-        """The window with only the latest state of some kinds, for a check that does not read them."""
+        """The window with only the latest state of some kinds, for a check that ignores them."""
         states = {w: span[:1] if w in watches else span for w, span in self.states.items()}
         return replace(self, states=states)
 

@@ -108,7 +108,7 @@ def _invalid(history: History, made: Rewrite[Claim]) -> Result:
     reads=(Bind,),
 )
 def claims_before_bind(history: History) -> Iterator[Result]:
-    """At a bind, each of the pod's claims is allocated, reserved for it, and usable on that node."""
+    """At a bind, each of the pod's claims is allocated, reserved for it, and usable there."""
     return each_bind(history, _unprepared, lambda spec: spec.claims)
 
 

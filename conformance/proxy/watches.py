@@ -96,7 +96,7 @@ class Tap:
         self._to_standby.set()
 
     def promote(self) -> int | None:
-        """The standby has become the main process, and keeps its delay. Gives how far it has got."""
+        """The standby has become the main process, and keeps its delay. Gives its versions."""
         behind = self.standby_delayed
         self.resume()
         if behind:

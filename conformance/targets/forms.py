@@ -1,4 +1,4 @@
-"""GangForm and queues in the form that a target's `[gangs]` and `[queues]` give them."""
+"""Gangs and queues in the form that a target's `[gangs]` and `[queues]` give them."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

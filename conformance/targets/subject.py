@@ -86,7 +86,7 @@ class Subject:
             self._image = ImageRunner(self.target, site.proxy_port, site.folder, self._folder)
 
     def start(self, variables: Mapping[str, str] = {}) -> None:
-        """Start fresh processes. `variables` are an evictor's limits, or say that it is to elect."""
+        """Start fresh processes. `variables` are an evictor's limits, or ask for an election."""
         self.stop()
         self._processes = []
         self._logs.restart()

@@ -167,6 +167,7 @@ SINGLE_POD_VOLUMES = Constraint(
     {ITSELF: ("volumes",), "pods": (DEPARTURE, "volumes")},
     "single-pod-volumes",
     only_with="volumes",
+    of_node=False,
 )
 ATTACH_LIMITS = Constraint(
     Blocker.ATTACH_LIMIT,

@@ -66,7 +66,8 @@ class Constraint:
     `obstacles` is given a pod that is not yet placed in the world. `reads` has the fields that
     decide whether there is an obstacle: the pod's own under ITSELF, and those of other objects
     under the name of their kind. `feature` is what a target declares to have it generated. A pod
-    whose spec has nothing in the field `only_with` meets no obstacle, and is not asked.
+    whose spec has nothing in the field `only_with` meets no obstacle, and is not asked. One
+    that is not `of_node` keeps a pod off all nodes or off none.
     """
 
     blocker: Blocker
@@ -74,3 +75,4 @@ class Constraint:
     reads: Mapping[str, tuple[str, ...]]
     feature: str | None = None
     only_with: str | None = None
+    of_node: bool = True

@@ -64,7 +64,7 @@ class DeviceRequest:
 
 @dataclass(frozen=True)
 class SameAttribute:
-    """The devices of the `requests` with these indexes, or of all, have one value of an attribute."""
+    """The devices of the `requests` with these indexes, or of all, agree in an attribute."""
 
     attribute: str
     requests: tuple[int, ...] = ()

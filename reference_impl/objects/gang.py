@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from reference_impl.objects.values import Json, RealNames, Rename, present
+from reference_impl.objects.values import Json, RealNames, Rename, present, renamed
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def decode_gang(raw: Json, rename: Rename = str) -> Gang:
     return Gang(
         name=rename(raw["metadata"]["name"]),
         minimum=spec["minimum"],
-        queue=rename(spec["queue"]) if spec.get("queue") else None,
+        queue=renamed(spec.get("queue"), rename),
         roles=spec.get("roles", {}),
         priority=spec.get("priority", 0),
     )

@@ -19,7 +19,7 @@ from reference_impl.objects.selectors import (
     encode_requirements,
     encode_selector,
 )
-from reference_impl.objects.values import Json, RealNames, Rename, present
+from reference_impl.objects.values import Json, RealNames, Rename, present, renamed
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -79,9 +79,9 @@ def _pod_spec(spec: Json, annotations: Json, status: Json, rename: Rename) -> Po
         anti_affinity=pod_terms("podAntiAffinity"),
         spread=tuple(map(_spread, spec.get("topologySpreadConstraints", ()))),
         gates=tuple(gate["name"] for gate in spec.get("schedulingGates", ())),
-        gang=rename(annotations.get(GANG, "")) or None,
+        gang=renamed(annotations.get(GANG), rename),
         role=annotations.get(ROLE),
-        queue=rename(annotations.get(QUEUE, "")) or None,
+        queue=renamed(annotations.get(QUEUE), rename),
         requests=spec.get("resources", {}).get("requests", {}),
         preferred_affinity=preferred_terms("podAffinity"),
         preferred_anti_affinity=preferred_terms("podAntiAffinity"),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from reference_impl.objects.values import Json, Quantities, RealNames, Rename, present
+from reference_impl.objects.values import Json, Quantities, RealNames, Rename, present, renamed
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def decode_queue(raw: Json, rename: Rename = str) -> Queue:
         name=rename(raw["metadata"]["name"]),
         ceiling=spec.get("ceiling", {}),
         share=spec.get("share", {}),
-        parent=rename(spec["parent"]) if spec.get("parent") else None,
+        parent=renamed(spec.get("parent"), rename),
     )
 
 

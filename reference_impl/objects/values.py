@@ -42,3 +42,8 @@ def merge_patch(old: Json, new: Json) -> Json:
             nested = isinstance(value, dict) and isinstance(old.get(key), dict)
             patch[key] = merge_patch(old[key], value) if nested else value
     return patch
+
+
+def renamed(name: str | None, rename: Rename) -> str | None:
+    """The short form of a name that an object may leave out."""
+    return rename(name) if name else None

@@ -3,7 +3,7 @@
 from reference_impl.objects.pod import NodeTerm
 from reference_impl.objects.pod_json import decode_node_terms, encode_node_terms
 from reference_impl.objects.selectors import Requirement, decode_selector, encode_selector
-from reference_impl.objects.values import Json, RealNames, Rename, present
+from reference_impl.objects.values import Json, RealNames, Rename, present, renamed
 from reference_impl.objects.volume import Attachment, CsiNode, StorageClass, Volume, VolumeClaim
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
@@ -46,12 +46,12 @@ def decode_volume(raw: Json, rename: Rename = str) -> Volume:
         name=rename(meta["name"]),
         size=spec["capacity"]["storage"],
         modes=tuple(spec["accessModes"]),
-        storage_class=rename(spec.get("storageClassName", "")) or None,
+        storage_class=renamed(spec.get("storageClassName"), rename),
         nodes=decode_node_terms(spec.get("nodeAffinity", {}).get("required"), rename),
         driver=spec.get("csi", {}).get("driver", ""),
         labels=meta.get("labels", {}),
         block=spec.get("volumeMode") == "Block",
-        claim=rename(claim.get("name", "")) or None,
+        claim=renamed(claim.get("name"), rename),
         claim_uid=claim.get("uid", ""),
         available=raw.get("status", {}).get("phase") == "Available",
         terminating=bool(meta.get("deletionTimestamp")),
@@ -90,11 +90,11 @@ def decode_volume_claim(raw: Json, rename: Rename = str) -> VolumeClaim:
         name=rename(meta["name"]),
         size=spec["resources"]["requests"]["storage"],
         modes=tuple(spec["accessModes"]),
-        storage_class=rename(spec.get("storageClassName") or "") or None,
+        storage_class=renamed(spec.get("storageClassName"), rename),
         selector=decode_selector(spec.get("selector")),
         block=spec.get("volumeMode") == "Block",
-        volume=rename(spec.get("volumeName", "")) or None if _BOUND in notes else None,
-        selected_node=rename(notes.get(SELECTED_NODE, "")) or None,
+        volume=renamed(spec.get("volumeName"), rename) if _BOUND in notes else None,
+        selected_node=renamed(notes.get(SELECTED_NODE), rename),
         terminating=bool(meta.get("deletionTimestamp")),
         namespace=rename(meta["namespace"]),
         uid=meta.get("uid", ""),

@@ -68,6 +68,8 @@ def _lack_of_devices(factory: "StepFactory", world: World, change: str) -> Block
     for _ in range(3 * rng.chance(0.9 if change.startswith("claim") else 0.3)):
         steps += filter(None, [devices.holder(rng, factory.after(world, steps), wanted)])
     steps.append(wanted)
+    if change in ("slice-deleted", "slice-generation-changed"):
+        steps += devices.empty_successors(factory.after(world, steps))
     if change.endswith("added") and rng.chance(0.7):
         steps.remove(rng.choice(steps))
     return Blockage(steps, claiming(factory, world, claims=(wanted.claim,)))
@@ -110,9 +112,11 @@ def _last_attachment(factory: "StepFactory", world: World, change: str) -> Block
     limit = sum(driver == DISK_DRIVER for driver, _ in there)
     wanted = volume_steps.CreateVolumeClaim(volumes.claim_name(future))
     steps += [volume_steps.SetAttachLimit(node.name, limit), wanted]
-    return Blockage(
-        steps, factory.pinned(claiming(factory, world, volumes=(wanted.volume_claim,)), node)
-    )
+    pod = claiming(factory, world, volumes=(wanted.volume_claim,))
+    if change != "node-added":
+        return Blockage(steps, factory.pinned(pod, node))
+    others = (each.name for each in world.nodes if each is not node)
+    return Blockage([*steps, *(volume_steps.SetAttachLimit(name, 0) for name in others)], pod)
 
 
 _DEVICE_EDITS = (

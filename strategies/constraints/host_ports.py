@@ -24,11 +24,13 @@ def _add(rng: Rng, vocabulary: Vocabulary, pod: CreatePod, world: World) -> PodS
         rng.weighted({"TCP": 8, "UDP": 1, "SCTP": 0.5}),
         rng.weighted({"": 6, "0.0.0.0": 1, "127.0.0.1": 1.5, "127.0.0.2": 1}),
     )
+    # The one that collides need not be the first.
+    ports = (HostPort(7000 + rng.below(2)), port) if rng.chance(0.15) else (port,)
     if rng.chance(0.35):
-        sidecar = Container(host_ports=(port,), sidecar=True)
+        sidecar = Container(host_ports=ports, sidecar=True)
         return replace(spec, init_containers=(*spec.init_containers, sidecar))
     *others, last = spec.containers
-    return replace(spec, containers=(*others, replace(last, host_ports=(port,))))
+    return replace(spec, containers=(*others, replace(last, host_ports=ports)))
 
 
 def _holder(factory: "StepFactory", world: World, pod: CreatePod, node: Node) -> CreatePod:

@@ -96,6 +96,16 @@ def new_slices(rng: Rng, world: World) -> list[SetSlice]:
     return [first, replace(first, slice=f"{name}-b", devices=devices[1:])]
 
 
+def empty_successors(world: World) -> list[SetSlice]:
+    """For each pool, a newer generation without devices."""
+    return [
+        SetSlice(
+            f"{old.pool}-new", (), old.node, old.nodes, old.driver, old.pool, old.generation + 1
+        )
+        for old, *_ in DEVICES.pools(world)
+    ]
+
+
 def new_claim(rng: Rng, world: World, name: str | None = None) -> CreateClaim:
     """Mostly of the classes that there are. A few ask for numbers at the edges of the range."""
     known = [each.name for each in world.each(DeviceClass)]
@@ -111,9 +121,13 @@ def new_claim(rng: Rng, world: World, name: str | None = None) -> CreateClaim:
         DeviceRequest(tuple(option() for _ in range(rng.weighted({1: 8, 2: 1.5, 3: 0.3}))))
         for _ in range(rng.weighted(sizes))
     )
+
+    def covered() -> tuple[int, ...]:
+        return tuple(rng.sample(range(len(requests)), rng.randint(1, len(requests))))
+
     attributes = (f"{GPU_DRIVER}/model", f"{_SHARED}/numa", f"{GPU_DRIVER}/fast")
     constraints = tuple(
-        SameAttribute(each, rng.some(range(len(requests)), 2) if rng.chance(0.3) else ())
+        SameAttribute(each, covered() if rng.chance(0.3) else ())
         for each in (rng.some(attributes, 2) if requests and rng.chance(0.2) else ())
     )
     return CreateClaim(name or unused("c", world, Claim), requests, constraints)

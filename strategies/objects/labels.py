@@ -42,6 +42,7 @@ def selector(rng: Rng, own: Labels, values: LabelValues = POD_LABELS) -> Selecto
         return Selector({first: own[first]})
     keys = () if form == "empty" else rng.some(values, 2) if rng.chance(0.4) else (first,)
     if form == "expressions":
+        keys = _at_times_twice(rng, keys)
         return Selector(expressions=tuple(requirement(rng, key, values[key]) for key in keys))
     return Selector({key: rng.choice(values[key]) for key in keys})
 
@@ -51,5 +52,10 @@ def node_requirements(rng: Rng) -> tuple[Requirement, ...]:
         Requirement(key, rng.choice(("Gt", "Lt")), (rng.weighted(_BOUNDS),))
         if key == "rank" and rng.chance(0.7)
         else requirement(rng, key, [each for each in NODE_LABELS[key] if each])
-        for key in rng.some(NODE_LABELS, 2)
+        for key in _at_times_twice(rng, rng.some(NODE_LABELS, 2))
     )
+
+
+def _at_times_twice(rng: Rng, keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Two requirements on one key both hold, and neither replaces the other."""
+    return (*keys, keys[0]) if rng.chance(0.15) else keys

@@ -25,17 +25,17 @@ def shaped(rng: Rng, vocabulary: Vocabulary, demand: Demand, guaranteed: bool = 
     own = {name: size for name, size in demand.items() if name in vocabulary.own_keys}
     demand = {name: size for name, size in demand.items() if name not in own}
     spec = PodSpec()
+    shapes = Feature.POD_SHAPES in vocabulary.features
+    if shapes and rng.chance(0.1) and (cpu := demand.get("cpu", 0)) >= 400:
+        # Each overhead needs a RuntimeClass of its own, so there are only a few.
+        overhead = max(each for each in (250, 1000) if each < cpu)
+        spec = replace(spec, overhead=_quantities({"cpu": overhead}))
+        demand = {**demand, "cpu": cpu - overhead}
     if Feature.POD_LEVEL_RESOURCES in vocabulary.features and rng.chance(0.15):
         whole = {name: size for name, size in demand.items() if name in ("cpu", "memory")}
         parts = _split(rng, whole)[0] if rng.chance(0.6) else dict.fromkeys(whole, 0)
-        demand = {**demand, **parts}
-        return PodSpec((container({**demand, **own}),), requests=_quantities(whole))
-    if Feature.POD_SHAPES in vocabulary.features and rng.chance(0.35):
-        if rng.chance(0.3) and (cpu := demand.get("cpu", 0)) >= 400:
-            # Each overhead needs a RuntimeClass of its own, so there are only a few.
-            overhead = max(each for each in (250, 1000) if each < cpu)
-            spec = replace(spec, overhead=_quantities({"cpu": overhead}))
-            demand = {**demand, "cpu": cpu - overhead}
+        spec, demand = replace(spec, requests=_quantities(whole)), {**demand, **parts}
+    if shapes and rng.chance(0.35):
         side, rest = _split(rng, demand) if rng.chance(0.6) else ({}, demand)
         sides = _split(rng, side) if rng.chance(0.2) else (side,)
         sidecars = [container(each, sidecar=True) for each in sides if each]

@@ -11,6 +11,7 @@ from reference_impl.constraints.requests import requests
 from reference_impl.preemption import PREEMPTION
 from strategies import coverage, situations
 from strategies.constraints.catalogue import generations
+from strategies.features import within_areas
 from strategies.objects import shapes
 from strategies.rng import AVOIDED, SeededRng
 from strategies.scenarios.block import block
@@ -125,14 +126,25 @@ def test_every_wakeup_cell_gets_a_plan(vocabulary):
 
 
 def test_one_lane_reaches_most_cells_and_keeps_changing_its_worlds():
-    rehearsal = Rehearsal().run(EVERYTHING.features, examples=250, seed=1)
+    plain = Vocabulary(within_areas(EVERYTHING.features))
+    rehearsal = Rehearsal().run(plain.features, examples=250, seed=1)
     for table, share in ((coverage.unblockings, 0.85), (coverage.overlaps, 0.6)):
-        reached = [rehearsal.reached[cell] > 0 for cell in table(EVERYTHING)]
+        reached = [rehearsal.reached[cell] > 0 for cell in table(plain)]
         assert sum(reached) >= share * len(reached)
     for operation in ("assume", "bind-fail", "forget", "update", "evict"):
         assert sum(operation in each for each in rehearsal.operations) >= 250 / 5, operation
     sizes = [len([*takewhile(lambda step: step.do == "add-node", e)]) for e in rehearsal.examples]
     assert sum(one != other for one, other in pairwise(sizes)) >= len(sizes) / 2
+
+
+def test_an_example_mixes_a_few_areas_and_many_examples_have_none():
+    marks = {"set-gang", "set-queue", "create-claim", "create-volume-claim", "start-standby"}
+    examples = Rehearsal().run(EVERYTHING.features, examples=150, seed=1).examples
+    used = [marks & {step.do for step in steps} for steps in examples]
+    assert set().union(*used) == marks
+    assert max(map(len, used)) <= 3
+    assert used.count(set()) >= len(used) / 4
+    assert sum("start-standby" in each for each in used) <= len(used) / 10
 
 
 def test_the_core_generates_nothing_that_needs_a_feature():

@@ -65,7 +65,11 @@ def test_an_unknown_kind_is_an_error():
         ('"at": 0.0', '"at": NaN', "NaN is not a number"),
         ('"version": 1', '"version": ' + "1" * 5000, "too many digits"),
         ('"version": 1', '"version": "one"', "entry 1: version: it must be a valid integer"),
-        ('"watch": "nodes"', '"watch": "gangs"', 'entry 2: watch: "gangs" is not known: upgrade'),
+        (
+            '"watch": "nodes"',
+            '"watch": "secrets"',
+            'entry 2: watch: "secrets" is not known: upgrade',
+        ),
         ('"watch": "nodes"', '"watch": "pods"', "entry 2: watch: it must hold one of the pods"),
         ('"kind": "delivered"', '"kind": "sent"', 'entry 4: kind: "sent" is not known'),
         ('"kind": "bind"', '"sort": "bind"', "entry 5: call.kind: missing"),

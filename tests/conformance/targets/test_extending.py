@@ -47,6 +47,11 @@ def test_name_and_extends_alone_describe_the_same_subject(write, base):
     fork = read_target(write("fork.toml", f'name = "fork"\nextends = "{base}"'))
     stock = read_target(base)
     different = {key for key, value in stock if getattr(fork, key) != value}
+    if any("${here}" in each for each in stock.manifests):
+        different.remove("manifests")
+        assert fork.manifests == tuple(
+            m.replace("${here}", str(stock.here)) for m in stock.manifests
+        )
     assert different - {"default_baseline", "flaw"} == {"name", "extends", "spec", "here", "home"}
 
 

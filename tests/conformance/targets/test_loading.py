@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from conformance.cluster.binaries import fetch
 from conformance.errors import InputError
+from conformance.targets import loading
 from conformance.targets.init import init
 from conformance.targets.launch import launch, programs
 from conformance.targets.loading import BUILTIN, builtin_names, load_target, read_target
@@ -21,6 +23,7 @@ SAMPLE = Path(__file__).parent / "samples" / "format-1.toml"
 LATER = SAMPLE.with_name("format-1-later.toml")
 SMALLEST = 'name = "acme"\ncommand = ["./acme", "--kubeconfig", "${kubeconfig}"]\n'
 LANE = {"kubeconfig": "/lane/kubeconfig", "lane": "l1", "namespace": "l1-default"}
+BATCH = SAMPLE.with_name("format-1-batch.toml")
 
 
 @pytest.fixture
@@ -65,8 +68,18 @@ def test_the_sample_of_the_later_keys_keeps_its_meaning():
     assert [each.invariant for each in target.known_issues] == ["no-overcommit", "fits-gets-bound"]
 
 
+def test_the_sample_of_gangs_and_queues_keeps_its_meaning():
+    target = read_target(str(BATCH))
+    assert (target.ceiling, target.assume) == ("allocatable", "bindrequests")
+    assert target.gangs.annotations == {"acme.example/gang": "${gang}"}
+    assert [each["kind"] for each in (*target.gangs.objects, *target.queues.objects)] == [
+        "Gang",
+        "ConfigMap",
+    ]
+
+
 def test_the_samples_have_every_key():
-    written = {key for path in (SAMPLE, LATER) for key in tomllib.loads(path.read_text())}
+    written = {key for path in (SAMPLE, LATER, BATCH) for key in tomllib.loads(path.read_text())}
     assert TargetFile.model_fields.keys() - written == {"package"}
 
 
@@ -164,9 +177,11 @@ def test_a_flaw_reaches_both_levels():
 
 
 @pytest.mark.parametrize("name", builtin_names())
-def test_each_built_in_target_loads_under_its_own_name(name, write):
+def test_each_built_in_target_loads_under_its_own_name(name, write, monkeypatch):
+    # Not every release that a target names can be fetched here.
+    monkeypatch.setattr(loading, "fetch", lambda package, _: fetch(package, "1.34.3"))
     crds = write("{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "crds/a.yaml").parent
-    given = {"binary": sys.executable, "crds": str(crds)}
+    given = {"binary": sys.executable, "binder": sys.executable, "crds": str(crds)}
     wanted = read_target_file(BUILTIN / name / "target.toml").variables
     assert load_target(name, {key: given[key] for key in wanted}).name == name
 
@@ -215,7 +230,7 @@ def resource(*sides, name="gpu"):
         (SMALLEST + WAIVER.replace('"r"', '" "'), r"waivers\[1\].reason: must not be empty"),
         (SMALLEST + WAIVER + 'expires = "1/2/30"', "expires: '1/2/30' is not a date"),
         (SMALLEST + WAIVER.replace("[[waivers]]", "[waivers]"), "double brackets"),
-        (SMALLEST + "[nodes]", "unknown key 'nodes': choose from adapter, apiserver, command"),
+        (SMALLEST + "[nodes]", "unknown key 'nodes': choose from adapter, apiserver, assume"),
         (SMALLEST + '[pods]\nname = "a"', "or choose from annotations, companions, labels"),
         (SMALLEST + resource() * 2, "resources: 'gpu' is described twice"),
         (SMALLEST + resource() + resource(name="b"), "'gpu' and 'b' have the same pod key, a/b"),

@@ -3,8 +3,18 @@
 import pytest
 
 from reference_impl.objects import (
+    AllocatedDevice,
+    Allocation,
+    Attachment,
     Budget,
+    Claim,
     Container,
+    CsiNode,
+    Device,
+    DeviceClass,
+    DeviceOption,
+    DeviceRequest,
+    Gang,
     HostPort,
     Namespace,
     Node,
@@ -12,11 +22,17 @@ from reference_impl.objects import (
     Pod,
     PodSpec,
     PodTerm,
+    Queue,
     Requirement,
+    SameAttribute,
     Selector,
+    Slice,
     Spread,
+    StorageClass,
     Taint,
     Toleration,
+    Volume,
+    VolumeClaim,
 )
 from reference_impl.objects.kinds import KINDS, kind_named, kind_of
 
@@ -33,12 +49,38 @@ SPEC = PodSpec(
     anti_affinity=(PodTerm("host", None),),
     spread=(Spread("zone", WEB, 2, False, 3, False, True, ("app",)), Spread("host", Selector())),
     gates=("g",),
+    gang="g",
+    role="chief",
+    queue="q",
+    requests={"cpu": "3"},
+    claims=("c",),
+    volumes=("v",),
 )
+ANY = DeviceOption("gpu", None)
 SAMPLES = {
     Pod: Pod("p", "", SPEC, "other", {"app": "web"}, "mine", "n"),
     Node: Node("n", {"cpu": "4"}, {"disk": "ssd"}, (Taint("a", "b", "NoExecute"),), True),
     Budget: Budget("b", WEB, namespace="other"),
     Namespace: Namespace("other", {"team": "b"}),
+    Gang: Gang("g", 3, "q", {"chief": 1}, 10),
+    Queue: Queue("q", {"cpu": "2"}, {"cpu": "1"}, "top"),
+    Claim: Claim(
+        "c",
+        (DeviceRequest((ANY,)), DeviceRequest((DeviceOption("gpu", 2, ("true",)), ANY))),
+        (SameAttribute("example.com/numa", (0, 1)),),
+        Allocation((AllocatedDevice("d0", "pool", request=1, option=1),), (NAMED,)),
+        {"uid-1": "p"},
+        protected=True,
+    ),
+    Slice: Slice("s", (Device("d0", {"a": 1, "b": True, "c": "x"}, {"m": "1Gi"}),), "pool", "n"),
+    DeviceClass: DeviceClass("gpu", ("true",)),
+    VolumeClaim: VolumeClaim("v", "2Gi", ("ReadWriteMany",), "fast", WEB, True, "pv", "n"),
+    Volume: Volume(
+        "pv", "2Gi", ("ReadWriteMany",), "fast", (NAMED,), labels={"a": "b"}, block=True
+    ),
+    StorageClass: StorageClass("fast", nodes=(NodeTerm((Requirement("disk", "In", ("ssd",)),)),)),
+    CsiNode: CsiNode("n", {"disk.example.com": 2}),
+    Attachment: Attachment("a", "pv", "n"),
 }
 
 

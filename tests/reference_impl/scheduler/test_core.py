@@ -1,69 +1,16 @@
-"""The scheduler's decisions on written events. Nothing here answers a call unless a test does."""
+"""The scheduler's decisions on written events."""
 
 import pytest
 
 from conformance.names import LANE_LABEL
 from reference_impl.flaws import parts as parts_with
 from reference_impl.objects import ZONE
-from reference_impl.scheduler.client import Reply
-from reference_impl.scheduler.store import Delta, Store
+from reference_impl.scheduler.store import Delta
 from tests.reference_impl.builders import catches, raw_node, raw_pod
+from tests.reference_impl.scheduler.bench import REPORTED, Bench, waiting
 
-REPORTED = {"conditions": [{"type": "PodScheduled", "status": "False"}]}
 MARKED = {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}
 LEAVING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
-
-
-class Bench:
-    """Each method returns the calls that follow, in words."""
-
-    def __init__(self, parts, *nodes):
-        self.scheduler = parts.assemble("ours")
-        self.pods, self.nodes = Store(), Store()
-        self.now, self.version = 0.0, 0
-        self.calls = {}
-        for raw in nodes or [raw_node("n")]:
-            self.node(raw)
-
-    def pod(self, *raws, event="MODIFIED"):
-        for raw in raws:
-            self.version += 1
-            meta = {**raw["metadata"], "resourceVersion": str(self.version)}
-            for change in self.pods.apply({"type": event, "object": {**raw, "metadata": meta}}):
-                self.scheduler.pod_changed(change)
-        return self.wait(0)
-
-    def delete(self, name):
-        return self.pod(raw_pod(name), event="DELETED")
-
-    def node(self, raw, event="MODIFIED"):
-        for change in self.nodes.apply({"type": event, "object": raw}):
-            self.scheduler.view.node_changed(change)
-        return self.wait(0)
-
-    def answer(self, words, status=200):
-        self.scheduler.answered(self.calls.pop(words), Reply(status, {}), self.now)
-        return self.wait(0)
-
-    def wait(self, seconds):
-        self.now += seconds
-        calls = {in_words(call): call for call in self.scheduler.decide(self.now)}
-        self.calls |= calls
-        return list(calls)
-
-
-def in_words(call):
-    body = call.request.body
-    detail = (
-        body.get("target", {}).get("name")
-        or body.get("reason")
-        or body.get("status", {}).get("nominatedNodeName", "")
-    )
-    return f"{call.purpose.name.lower()} {call.uid} {detail}".strip()
-
-
-def waiting(name, cpu, **spec):
-    return raw_pod(name, cpu, status=REPORTED, **spec)
 
 
 def preempting(parts, cpu=4):

@@ -4,20 +4,26 @@ A path is a kind and its fields, joined by dots. `Pod.spec.tolerations.effect=No
 value of a field that has only some.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reference_impl.objects.kinds import KINDS, kind_of
 from reference_impl.objects.values import SameNames
-from strategies.features import Feature, within_areas
-from tests.strategies.rehearsal import Rehearsal
+from strategies import coverage
+from strategies.constraints import catalogue
+from strategies.objects import devices, volumes
+from strategies.objects.pods import Style, create_pod, small
+from strategies.rng import SeededRng
+from strategies.scenarios.block import block
+from strategies.step_factory import StepFactory
+from strategies.steps import INITIAL, Change, PlacePod
+from strategies.vocabulary import Vocabulary
 
 # Each scheduler has its own objects for gangs and queues.
 BUILT_IN = [kind for kind in KINDS if not kind.api_version.startswith("schedcheck.dev")]
 # A number this large is at the edge of its type, or gets there in a sum of two.
 LARGE = 2**30
-_AREAS = (Feature.DEVICES, Feature.VOLUMES, Feature.PENDING_RESIZES, Feature.POD_FINALIZERS)
 
 
 def schema_paths(client) -> dict[str, str]:
@@ -54,11 +60,11 @@ def _walk(schemas, schema, path) -> Iterator[tuple[str, str]]:
 
 @dataclass
 class Written:
-    """The values that each path was given, and how often a step `changed` it in a live object."""
+    """The values that each path was given, and the paths that were `changed` in a live object."""
 
     maps: set[str]
     values: dict[str, set] = field(default_factory=lambda: defaultdict(set))
-    changed: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    changed: set[str] = field(default_factory=set)
 
     def flat(self, value, path) -> Iterator[tuple[str, object]]:
         if isinstance(value, list):
@@ -76,30 +82,53 @@ class Written:
         kind = kind_of(value)
         return list(self.flat(kind.encode(value, SameNames()), kind.kind))
 
+    def note(self, step, world):
+        before = {(type(each), each.name): each for each in world.objects}
+        after = step.applied(world) if isinstance(step, Change) else None
+        for new in after.objects if after else ():
+            old = before.get((type(new), new.name))
+            if old is not new and kind_of(new) in BUILT_IN:
+                pairs = self.of(new)
+                for path, value in pairs:
+                    self.values[path].add(value)
+                self.changed |= {
+                    path for path, _ in set(pairs) ^ set(self.of(old) if old else pairs)
+                }
+        return after or world
+
     def has(self, path: str) -> bool:
         name, is_value, value = path.partition("=")
         return value in self.values.get(name, ()) if is_value else path in self.values
 
 
-def written(paths, examples: int) -> Written:
-    """What so many rehearsed examples write, with every feature on."""
-    found = Written({path.rpartition(".*")[0] for path in paths})
-
-    class Noting(Rehearsal):
-        def take(self, step):
-            before = {(type(each), each.name): each for each in self.world().objects}
-            after = step.applied(self.world()) if hasattr(step, "applied") else None
-            for new in after.objects if after else ():
-                old = before.get((type(new), new.name))
-                if old is not new and kind_of(new) in BUILT_IN:
-                    pairs = found.of(new)
-                    for path, value in pairs:
-                        found.values[path].add(value)
-                    for path in {
-                        path for path, _ in set(pairs) ^ set(found.of(old) if old else pairs)
-                    }:
-                        found.changed[path] += 1
-            return super().take(step)
-
-    Noting().run(within_areas(frozenset(Feature), _AREAS), examples, 1)
+def written(paths) -> Written:
+    """What the generators write with every feature on, each asked often enough for rare forms."""
+    found, vocabulary = Written({path.rpartition(".*")[0] for path in paths}), Vocabulary()
+    claims = [cell for cell in coverage.unblockings(vocabulary) if _has_objects(cell, vocabulary)]
+    for seed in range(400):
+        rng, world = SeededRng(seed), INITIAL
+        factory = StepFactory(rng, vocabulary, None, Counter())
+        for _ in range(2):
+            world = found.note(factory.add_node(world), world)
+        for step in factory.node_updates(world.nodes[0]):
+            found.note(step, world)
+        for cell in rng.sample(claims, 4):
+            planned = block(factory, world, *cell)
+            for step in [*planned.setup, planned.pod] if planned else ():
+                world = found.note(step, world)
+        for edit in catalogue.edits(vocabulary) * 2:
+            world = rng.choice([world, *(found.note(s, world) for s in edit.make(rng, world))])
+        for step in (devices.new_claim(rng, world), volumes.unbound_claim(rng, world, "any")) * 2:
+            found.note(step, world)
+        for blocker in [*catalogue.adders(vocabulary)] * 2:
+            pod = create_pod(rng, vocabulary, Style(0.5, 0.5, 0.5), world, small(rng), blocker)
+            added = found.note(pod, world)
+            made = added.pod(pod.pod)
+            changes = [*factory.pod_updates(made), *factory.resizes(made, added)]
+            found.note(rng.choice([*changes, PlacePod(pod.pod, world.nodes[0].name)]), added)
     return found
+
+
+def _has_objects(cell, vocabulary):
+    generation = catalogue.generations(vocabulary).get(cell.blocker)
+    return generation and generation.constraint.only_with

@@ -9,16 +9,22 @@ from strategies.steps.trace import Trace
 from strategies.steps.trace_file import TraceError
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "trace-v1.json").read_text()
+# The steps and keys that format 1 gained after its first release.
+LATER = (Path(__file__).parents[1] / "samples" / "trace-v1-later.json").read_text()
 
 
 def with_steps(*steps, **head):
     return json.dumps({"schema_version": 1, "steps": steps, **head})
 
 
-def test_the_sample_of_format_1_opens_whole():
-    trace = trace_file.loads(SAMPLE)
-    assert {type(step) for step in trace.steps} == set(get_args(ClusterStep))
-    assert json.loads(trace_file.dumps(trace)) == json.loads(SAMPLE)
+@pytest.mark.parametrize("text", [SAMPLE, LATER], ids=["first", "later"])
+def test_a_sample_of_format_1_opens_whole(text):
+    assert json.loads(trace_file.dumps(trace_file.loads(text))) == json.loads(text)
+
+
+def test_the_samples_have_every_step():
+    steps = (step for text in (SAMPLE, LATER) for step in trace_file.loads(text).steps)
+    assert {type(step) for step in steps} == set(get_args(ClusterStep))
 
 
 @pytest.mark.parametrize(
@@ -82,12 +88,12 @@ def test_a_quantity_may_be_a_number():
             "name: unknown key: choose from allocatable, cordoned, hurry, labels, node, taints",
         ),
         (
-            with_steps({"do": "create-pod", "pod": "a", "spec": {"volumes": []}}),
-            "spec.volumes: unknown key: choose from affinity, anti_affinity, containers, gates",
+            with_steps({"do": "create-pod", "pod": "a", "spec": {"image": []}}),
+            "spec.image: unknown key: choose from affinity, anti_affinity, claims, containers",
         ),
         (
             with_steps({"do": "create-pod", "pod": "a", "spec": {"containers": [{"name": "a"}]}}),
-            "spec.containers.0.name: unknown key: choose from host_ports, limits, requests, side",
+            "spec.containers.0.name: unknown key: choose from host_ports, limits, refused, repo",
         ),
         (
             with_steps({"do": "set-budget", "budget": "a", "selector": {"name": "a"}}),
