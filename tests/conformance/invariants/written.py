@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 from conformance.history import History
-from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.calls import Bind, OtherWrite, Removal, StatusWrite
 from conformance.history.entries import (
     Answered,
     Arrived,
@@ -18,7 +18,7 @@ from conformance.history.entries import (
 from conformance.history.entry import MAIN_PROCESS
 from conformance.invariants.catalogue import judge
 from reference_impl.objects import Container, PodSpec
-from reference_impl.objects.kinds import KINDS
+from reference_impl.objects.kinds import KINDS, kind_of
 from strategies.features import Feature
 from strategies.steps import INITIAL, AddNode, Change, CreatePod, DeletePod, PlacePod
 
@@ -107,6 +107,13 @@ class Script:
 
     def bind(self, pod, node="n1", *answer, **more):
         return self.call(Bind(pod, node), *answer, **more)
+
+    def revise(self, value, **changes):
+        """The subject writes to an object of a further kind, and the apiserver accepts that."""
+        kind = kind_of(value)
+        call = OtherWrite("PUT", kind.path(name=value.name), kind.name, value.name)
+        self.hold(call, held=False).become(self.world.with_object(replace(value, **changes)))
+        return self.record(Answered(self._calls[call], 200, True, version=self._stored[kind.name]))
 
     def remove(self, *pods):
         for pod in pods:
