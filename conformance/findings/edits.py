@@ -44,6 +44,10 @@ def drop(*numbers: int) -> Edit:
     return rewrite(numbers, lambda step: None)
 
 
+def append(step: AnyStep) -> Edit:
+    return lambda slots: slots[-1].append(step)
+
+
 def drop_pods(steps: Steps, names: Iterable[str]) -> Edit:
     unwanted = set(names)
     return drop(*(n for n, step in enumerate(steps) if getattr(step, "pod", None) in unwanted))

@@ -49,6 +49,7 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.edges(),
         *reader.steps_taken(),
         *reader.situation(),
+        *reader.retries(),
         Fact(f"symptom/{failure.violation.cause}"),
     ]
 
@@ -223,6 +224,17 @@ class _Reader:
         for blocker in _lifted_by_preemption(pod, world):
             if blocker not in named:
                 yield Fact(f"own/also-blocked/{blocker}", edits.drop_pods(self._steps, lower))
+
+    def retries(self) -> Iterator[Fact]:
+        """Whether the pod concerned was tried in vain after the last news of another kind.
+
+        If that try merely came too early, any later one succeeds, and a new node causes one.
+        """
+        news = (at for at, e in self._entries if isinstance(e, Delivered) and e.watch != "pods")
+        told, line = max(news, default=self._end), self._line
+        tries = (each for each in line.every_exchange() if told < each.position < self._end)
+        if any(line.uid_of(each) == (self._violation.pod or "") for each in tries):
+            yield Fact("race/retried", edits.append(AddNode("wake-up", {"cpu": "1m"})))
 
     def _number(self, position: int) -> int:
         """The number of the step that was under way."""

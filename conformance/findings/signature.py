@@ -14,7 +14,8 @@ from strategies.steps import Change, CreatePod
 from strategies.steps.trace import AnyStep, Trace
 
 Signature = Sequence[str]
-# The trigger of a race inside the subject, which no step causes. It is taken out by trying again.
+# The trigger of a race inside the subject, which no step causes. It is taken out by trying again,
+# with one more wake-up if the subject is seen to have had the first.
 RACE = "race"
 
 

@@ -1,5 +1,6 @@
 """What the subject may do to claims on devices, and what it must have done before a bind."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -54,8 +55,14 @@ def device_exclusive(history: History) -> Iterator[Result]:
 def _given_twice(history: History, made: Rewrite[Claim]) -> Result:
     line, this = timeline(history), made.exchange
     states = line.states["claims"]
+    # Once another client's allocation has crossed the subject's, nothing is promised of a device.
+    counts = (
+        Counter(device for claim in each.values() for device in claim.held)
+        for each in states.objects[: states.before(made.position) + 1]
+    )
+    crossed = {device for each in counts for device, count in each.items() if count > 1}
     for other in line.truth(made.position).each(Claim):
-        if not (both := other.held & made.after.held):
+        if not (both := (other.held & made.after.held) - crossed):
             continue
         why = f"claim {other.name} has {min(both)[2]}"
         earlier = [

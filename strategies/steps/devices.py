@@ -106,8 +106,8 @@ class DeleteSlice(Change):
 class CreateClaim(Change):
     """Create a ResourceClaim in the default namespace.
 
-    Someone else may have given it an `allocation`, if no pod names it yet. If it is also
-    `reserved`, that is for a pod which has since gone.
+    Someone else may have given it an `allocation`, of free devices, if no pod names it yet. If it
+    is also `reserved`, that is for a pod which has since gone.
     """
 
     claim: str
@@ -124,7 +124,11 @@ class CreateClaim(Change):
 
     def applied(self, world: World) -> World | None:
         awaited = self.allocation and any(self.claim in pod.spec.claims for pod in world.pods)
-        return None if awaited or world.named(Claim, self.claim) else world.with_object(self.made())
+        made = self.made()
+        taken = any(made.held & each.held for each in world.each(Claim))
+        return (
+            None if awaited or taken or world.named(Claim, made.name) else world.with_object(made)
+        )
 
     def __str__(self) -> str:
         held = self.allocation.devices if self.allocation else ()

@@ -1,6 +1,7 @@
 """Which obligations outlasted a deadline, and which invariant each of those breaks."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from conformance.history import History
 from conformance.history.calls import Bind
@@ -14,6 +15,12 @@ from conformance.invariants.models.pod_obligations import PROBE_FITS
 from conformance.invariants.models.queue_obligations import QUOTA_IS_FREE
 from conformance.invariants.models.stuck_pod import last_event, phantom_usage, stall
 from strategies.features import Feature
+
+# A result, with the invariant that it is under, or with None if it is under all.
+_Attributed = tuple[str | None, Result]
+_OUTLASTED: WeakKeyDictionary[History, dict[tuple[int, int], list[_Attributed]]] = (
+    WeakKeyDictionary()
+)
 
 
 def attribute(history: History, position: int, obligation: Obligation) -> tuple[str, str]:
@@ -44,20 +51,25 @@ def _deadlines(history: History) -> list[tuple[int, Waited]]:
 def unmet(history: History, id: str) -> Iterator[Result]:
     """The obligations under one invariant that outlasted a deadline."""
     for position, waited in _deadlines(history):
-        try:
-            owed = decide_obligations(timeline(history), position, history.features)
-        except UndecidedError as error:
-            yield Unknown(position, str(error))
-            continue
-        for obligation in owed:
-            under, cause = attribute(history, position, obligation)
-            if under == id:
-                pod, expected = obligation.pod, obligation.rule.owes.format(node=obligation.node)
-                still = "there" if pod.node else "pending"
-                observed = f"{pod.name} is still {still} after {waited.seconds:.1f} s"
-                yield Violation(
-                    position, cause, f"{pod.name} {expected}", observed, timed=True, pod=pod.uid
-                )
+        # Each liveness invariant asks, and working out a cause is the dearest part of judging.
+        known, key = _OUTLASTED.setdefault(history, {}), (position, len(history.entries))
+        if key not in known:
+            known[key] = list(_outlasted(history, position, waited))
+        yield from (result for under, result in known[key] if under in (id, None))
+
+
+def _outlasted(history: History, position: int, waited: Waited) -> Iterator[_Attributed]:
+    try:
+        owed = decide_obligations(timeline(history), position, history.features)
+    except UndecidedError as error:
+        yield None, Unknown(position, str(error))
+        return
+    for obligation in owed:
+        under, cause = attribute(history, position, obligation)
+        pod, expected = obligation.pod, obligation.rule.owes.format(node=obligation.node)
+        still = "there" if pod.node else "pending"
+        observed = f"{pod.name} is still {still} after {waited.seconds:.1f} s"
+        yield under, Violation(position, cause, f"{pod.name} {expected}", observed, True, pod.uid)
 
 
 def successes(history: History, probes: bool) -> Iterator[tuple[int, str | None, str]]:

@@ -59,6 +59,8 @@ def test_no_device_is_given_twice():
 def test_another_clients_allocation_counts_only_once_it_is_seen():
     script = having(wanting("x")).lag("claims").do(wanting("y", allocation=given("d0")))
     assert allocate(script, given("d0")).holds("device-exclusive")
+    script.do(DeleteClaim("y"), wanting("z")).pod("b", claims=("z",))
+    assert allocate(script, given("d0"), "z", "b").failure is None
 
 
 @pytest.mark.parametrize(
