@@ -1,10 +1,10 @@
-"""The geometry of a finding's two pictures: its timeline, and the usage of its nodes."""
+"""The geometry of the pictures: a finding's timeline and its nodes, and a search's progress."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reports.model import Mark, NodeUsage
+from reports.model import Mark, NodeUsage, Stats
 
 # Marks come milliseconds apart and then not for seconds, so rows are in order but not to scale.
 PAUSE = 0.5
@@ -37,6 +37,28 @@ class Bar:
     limit: float
     over: bool
     caption: str
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The situations reached so far, over time, as the points of a line in a square of 100.
+
+    Of the `total`, so many were `late`: first reached in the second half of the search.
+    """
+
+    points: str
+    total: int
+    late: int
+
+
+def curve(stats: Stats) -> Curve | None:
+    times = sorted(stats.first_reached.values())
+    if not times or (end := max(stats.seconds, times[-1])) <= 0:
+        return None
+    heights = {round(100 * at / end): 100 * count / len(times) for count, at in enumerate(times, 1)}
+    points = [(0, 0.0), *heights.items(), (100, 100.0)]
+    line = " ".join(f"{x},{100 - y:.1f}" for x, y in points)
+    return Curve(line, len(times), sum(at > end / 2 for at in times))
 
 
 def rows(marks: Sequence[Mark]) -> list[TimelineRow]:

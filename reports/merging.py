@@ -118,7 +118,10 @@ def _added(parts: Sequence[Stats], seconds: float) -> Stats:
         for table, rows in part.situations.items():
             for row, columns in rows.items():
                 tables[table][row].append(columns)
+    times = (each for part in parts for each in part.first_reached.items())
     return Stats(
+        # The earliest comes last, and so stays.
+        first_reached=dict(sorted(times, key=lambda each: -each[1])),
         examples=sum(part.examples for part in parts),
         steps=sum(part.steps for part in parts),
         inconclusive=sum(part.inconclusive for part in parts),

@@ -140,6 +140,8 @@ class Stats(_Record):
     `features` by each feature that they used. `corpus_examples` came from the corpus, and are
     counted apart. `cut_short` counts the examples that ended before their closing probes.
     `unknown` counts the checks that could not decide, by invariant and reason.
+    `first_reached` has the second of the search in which each situation first occurred, by
+    `ROW/COLUMN`.
     """
 
     examples: int = 0
@@ -155,6 +157,7 @@ class Stats(_Record):
     corpus_examples: int = 0
     cut_short: int = 0
     unknown: dict[str, dict[str, int]] = {}
+    first_reached: dict[str, float] = {}
 
 
 class Tally(_Record):

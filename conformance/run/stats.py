@@ -37,6 +37,8 @@ class StatsCounter:
             for table, row, column in found:
                 cells = stats.situations.setdefault(table, {}).setdefault(row, {})
                 cells[column] = cells.get(column, 0) + count
+        for _, row, column in coverage.situations:
+            stats.first_reached.setdefault(f"{row}/{column}", round(self.elapsed, 1))
 
     def corpus_example(self, result: CheckResult) -> None:
         self.stats.corpus_examples += 1

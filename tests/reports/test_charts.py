@@ -1,7 +1,8 @@
 import pytest
 
 from reports import charts
-from reports.model import Mark, NodeUsage
+from reports.merging import merge_lanes
+from reports.model import Mark, NodeUsage, Stats
 
 
 def test_calls_in_flight_together_get_tracks_of_their_own():
@@ -30,3 +31,10 @@ def test_a_bar_is_exact(resource, allocatable, used, caption, over):
         NodeUsage(node="n1", resource=resource, allocatable=allocatable, pods={"a": used})
     )
     assert (bar.caption, bar.over) == (caption, over)
+
+
+def test_the_curve_counts_each_situation_when_the_first_lane_reached_it():
+    lanes = [{"a": 1.0, "b": 9.0}, {"b": 2.0, "c": 6.0, "d": 6.0}]
+    curve = charts.curve(merge_lanes(Stats(seconds=10, first_reached=each) for each in lanes))
+    assert curve == charts.Curve("0,100.0 10,75.0 20,50.0 60,0.0 100,0.0", total=4, late=2)
+    assert charts.curve(Stats(seconds=10)) is None

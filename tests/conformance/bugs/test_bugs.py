@@ -11,7 +11,7 @@ from conformance.errors import HarnessError
 from conformance.findings.confirmation import TRIES
 from conformance.findings.facts import facts
 from conformance.findings.replayer import Replayer
-from conformance.findings.signature import without_trigger
+from conformance.findings.signature import RACE, without_trigger
 from conformance.findings.waivers import Waivers
 from conformance.lane.lane import open_lane
 from conformance.machines.scheduler import SCHEDULER
@@ -20,7 +20,10 @@ from strategies.steps import trace_file
 from tests.conformance.bugs.record import BUGS
 
 LISTED = sorted((BUILTIN / "kube-scheduler" / "known").glob("*.json"))
-KNOWN = LISTED + sorted((Path(__file__).parent / "variants").glob("*.json"))
+# A race within the subject cannot be had at will.
+RACES = [file for file in LISTED if RACE in trace_file.loads(file.read_text()).signature]
+KNOWN = [file for file in LISTED if file not in RACES]
+KNOWN += sorted((Path(__file__).parent / "variants").glob("*.json"))
 UNLISTED = sorted((Path(__file__).parent / "unlisted").glob("*.json"))
 MODELS = {
     "127464": "reference+node-deletion-wakes-nobody",
@@ -67,7 +70,7 @@ def replayed(endpoint):
     failing = [("kube-scheduler", file) for file in KNOWN]
     failing += [(bug.affected, bug.trace) for bug in BUGS]
     failing += [(flawed, bug.trace) for bug in BUGS if (flawed := MODELS.get(bug.name))]
-    passing = [("reference", file) for file in KNOWN + UNLISTED]
+    passing = [("reference", file) for file in KNOWN + UNLISTED + RACES]
     passing += [(bug.unaffected, bug.trace) for bug in BUGS]
     with ThreadPoolExecutor(5) as pool:
         return {
@@ -100,13 +103,15 @@ def test_a_known_issue_is_real_avoidable_and_gone_without_its_trigger(replayed, 
     assert replayed["reference", file].result() is None
 
 
-@pytest.mark.parametrize("file", UNLISTED, ids=lambda file: file.stem)
-def test_a_bug_of_the_newest_release_is_avoidable(replayed, file):
+@pytest.mark.parametrize("file", UNLISTED + RACES, ids=lambda file: file.stem)
+def test_a_race_or_a_bug_of_the_newest_release_is_avoidable(replayed, file):
     assert replayed["reference", file].result() is None
 
 
-@pytest.mark.parametrize("name", ["kube-scheduler", "volcano", "yunikorn"])
+@pytest.mark.parametrize("name", [each.parent.name for each in sorted(BUILTIN.glob("*/known"))])
 def test_each_trace_beside_a_target_is_a_known_issue_with_a_signature(name):
     files = {Path(issue.trace) for issue in read_target(name).known_issues}
-    assert files == set((BUILTIN / name / "known").iterdir())
+    assert {file for file in files if file.is_relative_to(BUILTIN / name)} == set(
+        (BUILTIN / name / "known").iterdir()
+    )
     assert all(read(file).signature for file in files)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from conformance.history.calls import Bind, Event, OtherWrite, Removal, StatusWrite, Undecoded
-from conformance.proxy import decoding, protobuf, requests
+from conformance.proxy import decoding, protobuf
 from conformance.proxy.frames import Frame, Frames, error_event
 from conformance.proxy.requests import ApiRequest, Route, route
 from conformance.proxy.upstream import error_status
@@ -190,9 +190,12 @@ def test_another_groups_pods_are_not_pods():
     assert call("DELETE", path) == OtherWrite("DELETE", path)
 
 
-def test_a_write_is_named_if_its_kind_lists_it(monkeypatch):
+def test_a_write_is_named_if_its_kind_lists_it():
     nodes = replace(kind_named("nodes"), writes=("nodes-status", "nodes-delete"))
-    monkeypatch.setattr(requests, "KINDS", (nodes,))
+
+    def call(method, path, **query):
+        return decoding.call(ApiRequest(method, path, query, kinds=(nodes,)))
+
     assert call("PATCH", "/api/v1/nodes/n/status").write == "nodes-status"
     assert call("DELETE", "/api/v1/nodes/n").write == "nodes-delete"
     assert call("DELETE", "/api/v1/nodes/n", dryRun="All").write is None

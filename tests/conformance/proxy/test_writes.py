@@ -5,7 +5,6 @@ import yaml
 
 from conformance.history.calls import Bind, OtherWrite, Removal, StatusWrite, Undecoded
 from conformance.history.timeline import timeline
-from conformance.proxy import requests
 from reference_impl.objects.kinds import kind_named
 from strategies.steps import CreatePod, Intercept, Release
 
@@ -101,7 +100,7 @@ def test_deleting_a_collection_removes_each_pod_that_it_selects(lane, subject, p
 
 def test_a_write_that_a_kind_lists_can_be_held(lane, subject, monkeypatch):
     nodes = replace(kind_named("nodes"), writes=("nodes-update",))
-    monkeypatch.setattr(requests, "KINDS", (nodes,))
+    monkeypatch.setattr(lane.proxy, "kinds", (nodes,))
     path = f"/api/v1/nodes/{lane.names.real('n1')}"
     lane.take(Intercept("nodes-update"))
     sent = subject.send("PATCH", path, {}, "application/merge-patch+json")

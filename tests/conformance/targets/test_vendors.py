@@ -13,12 +13,21 @@ FINDINGS = Path(__file__).parent / "findings"
 PATHS = {
     "volcano": {"binary": "SCHEDCHECK_VOLCANO", "crds": "SCHEDCHECK_VOLCANO_CRDS"},
     "yunikorn": {"binary": "SCHEDCHECK_YUNIKORN"},
+    "scheduler-plugins": {"binary": "SCHEDCHECK_PLUGINS", "crds": "SCHEDCHECK_PLUGINS_CRDS"},
+    "kai": {
+        "binary": "SCHEDCHECK_KAI",
+        "binder": "SCHEDCHECK_KAI_BINDER",
+        "crds": "SCHEDCHECK_KAI_CRDS",
+    },
+    "kube-scheduler-gangs": {},
     "descheduler": {"binary": "SCHEDCHECK_DESCHEDULER"},
 }
 TRACES = [path for name in PATHS for path in sorted((BUILTIN / name).glob("known/*.json"))]
 
 
 def settings(name):
+    if not (PATHS[name] or os.environ.get("KUBEBUILDER_ASSETS")):
+        pytest.skip(f"NOT RUN: set KUBEBUILDER_ASSETS to a build of 1.37.3 to test {name}")
     if missing := [variable for variable in PATHS[name].values() if not os.environ.get(variable)]:
         pytest.skip(f"NOT RUN: set {' and '.join(missing)} to test a build of {name}")
     return [f"--set={key}={os.path.abspath(os.environ[v])}" for key, v in PATHS[name].items()]
