@@ -6,25 +6,26 @@ the trace. docs/triage.md lists the families.
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import partial
 from typing import Any
 
 from conformance.findings import edits
 from conformance.findings.edits import Edit
+from conformance.findings.usual_forms import USUAL_FORMS
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Delivered, Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
-from reference_impl.devices import MOST_DEVICES
-from reference_impl.objects import DeviceOption, DeviceRequest, Pod, Requirement, World
+from reference_impl.objects import Attachment, Pod, Requirement, World
 from reference_impl.objects.kinds import kind_named
 from reference_impl.preemption import PREEMPTION
+from reference_impl.volumes import VOLUMES
 from strategies.steps import AddNode, CreatePod, Intercept, Release
-from strategies.steps.devices import CreateClaim
 from strategies.steps.trace import AnyStep
+from strategies.steps.volumes import AttachVolume
 
 # Nearly every step has these, so they tell no two failures apart.
 _COMMON = ("do", "no_wait", "pod", "node", "requests", "limits", "allocatable", "topology_key")
@@ -46,7 +47,7 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.early_pods(),
         *reader.placements(),
         *reader.fields(),
-        *reader.edges(),
+        *reader.unusual_forms(),
         *reader.steps_taken(),
         *reader.situation(),
         *reader.retries(),
@@ -193,11 +194,11 @@ class _Reader:
                 found.append(Fact("/".join(("field", owner, *path)), plainer))
         return iter(sorted(found, key=lambda fact: not fact.text.startswith("field/own/spec")))
 
-    def edges(self) -> Iterator[Fact]:
-        """Each claim that asks for more devices than a claim can have."""
+    def unusual_forms(self) -> Iterator[Fact]:
         for number, step in enumerate(self._steps):
-            if isinstance(step, CreateClaim) and _modest(step) != step:
-                yield Fact("field/create-claim/count/huge", edits.rewrite([number], _modest))
+            for name, usual in USUAL_FORMS.items():
+                if usual(step) != step:
+                    yield Fact(f"field/{name}", edits.rewrite([number], usual))
 
     def steps_taken(self) -> Iterator[Fact]:
         """Each kind of step, the last first, with the role that its pod had then."""
@@ -219,6 +220,12 @@ class _Reader:
         empty = world.without(world.pods)
         if any(FIT.fits(pod, node, empty) for node in world.nodes):
             yield Fact("own/fits-alone")
+        used = {name for _, name in VOLUMES.used([pod], world, unbound=False)}
+        attached = [
+            n for n, s in enumerate(self._steps) if type(s) is AttachVolume and s.volume in used
+        ]
+        if any(each.volume in used for each in world.each(Attachment)):
+            yield Fact("own/volume-attached", edits.drop(*attached))
         lower = [each.name for each in world.pods if each.priority < pod.priority]
         named = self._violation.cause.split("/")
         for blocker in _lifted_by_preemption(pod, world):
@@ -287,14 +294,6 @@ class _Reader:
                 "pod-resized": now.spec.containers != known.spec.containers,
             }
             yield from (name for name, differs in differences.items() if differs)
-
-
-def _modest(claim: CreateClaim) -> CreateClaim:
-    def option(old: DeviceOption) -> DeviceOption:
-        return replace(old, count=old.count and min(old.count, MOST_DEVICES))
-
-    requests = (DeviceRequest(tuple(map(option, each.options))) for each in claim.requests)
-    return replace(claim, requests=tuple(requests))
 
 
 def _role(pod: Pod | None) -> str:

@@ -27,8 +27,8 @@ from reports.model import Evidence, Excuse
 
 # An excuse is checked for its first sightings in a run, and then for this share of them.
 _FIRST_SIGHTINGS, _SAMPLED = 2, 0.15
-# A failure may have the triggers of several known issues in it.
-_MOST_TRIGGERS = 4
+# A failure may have the triggers of several known issues in it, and a race may go wrong again.
+_MOST_TRIGGERS = 8
 # A race shows in only some replays, on the baseline too.
 _BASELINE_TRIES = 2 * TRIES
 _NOT_REDUCED = "it is not fully reduced: to go on, add --reduce to its replay"

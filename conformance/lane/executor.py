@@ -221,10 +221,11 @@ class Executor:
                 f"schedcheck has no way to change {old} into {new}: "
                 f"the encode of {kind.name} does not show the difference"
             )
+        # As a controller does, it reports in the status what it has done to the rest.
+        if rest := {key: value for key, value in difference.items() if key != "status"}:
+            self.patch(kind.name, new.name, rest)
         if "status" in difference:
-            self.patch(kind.name, new.name, {"status": difference.pop("status")}, "/status")
-        if difference:
-            self.patch(kind.name, new.name, difference)
+            self.patch(kind.name, new.name, {"status": difference["status"]}, "/status")
 
     def _seen(self, watch: Watch, reply: Reply) -> Reply:
         if reply.ok:
