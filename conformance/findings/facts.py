@@ -18,8 +18,8 @@ from conformance.history.entries import Delivered, Ended, Relisted, Stepped, Sto
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
-from reference_impl.constraints.fit import FIT
-from reference_impl.objects import Attachment, Pod, Requirement, World
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.objects import Attachment, Node, Pod, Requirement, World
 from reference_impl.objects.kinds import kind_named
 from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
@@ -44,6 +44,7 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.relists(),
         *reader.calls(),
         *reader.reused_names(),
+        *reader.shared_volumes(),
         *reader.early_pods(),
         *reader.placements(),
         *reader.fields(),
@@ -144,6 +145,16 @@ class _Reader:
                     renamed = edits.rename_from(self._steps, number, field)
                     yield Fact(f"reused-name/{field}", renamed)
 
+    def shared_volumes(self) -> Iterator[Fact]:
+        """Each pod that mounts a claim twice, or one that another pod at the end mounts too."""
+        mounted: list[str] = []
+        for pod in (each for each in self._world.pods if not each.finished):
+            if len({*pod.spec.volumes} - {*mounted}) < len(pod.spec.volumes):
+                born = self._number(self._line.births[pod.uid][0])
+                unmounted = partial(_reset_if, CreatePod.do, ("spec", "volumes"))
+                yield Fact("shared/volume", edits.rewrite([born], unmounted))
+            mounted += pod.spec.volumes
+
     def early_pods(self) -> Iterator[Fact]:
         """Each pod that the subject was told of before an object that the pod names."""
         born = {
@@ -220,6 +231,8 @@ class _Reader:
         empty = world.without(world.pods)
         if any(FIT.fits(pod, node, empty) for node in world.nodes):
             yield Fact("own/fits-alone")
+        if any(_fits_in_part(pod, node, world) for node in world.nodes):
+            yield Fact("own/fits-in-part", edits.drop_pods(self._steps, [pod.name]))
         used = {name for _, name in VOLUMES.used([pod], world, unbound=False)}
         attached = [
             n for n, s in enumerate(self._steps) if type(s) is AttachVolume and s.volume in used
@@ -294,6 +307,14 @@ class _Reader:
                 "pod-resized": now.spec.containers != known.spec.containers,
             }
             yield from (name for name, differs in differences.items() if differs)
+
+
+def _fits_in_part(pod: Pod, node: Node, world: World) -> bool:
+    """Whether the node lacks nothing but room, and has some of each resource that it lacks."""
+    free = FIT.free(node, world)
+    blockers = {each.blocker for each in FIT.obstacles(pod, node, world)}
+    lacking = FIT.requests(pod.spec) - free
+    return blockers == {Blocker.RESOURCES} and all(free[name] > 0 for name in lacking)
 
 
 def _role(pod: Pod | None) -> str:

@@ -9,6 +9,7 @@ from reference_impl.objects import Container, DeviceOption, DeviceRequest, Quant
 from strategies.steps import CreatePod
 from strategies.steps.devices import CreateClaim
 from strategies.steps.trace import AnyStep
+from strategies.steps.volumes import SetAttachLimit
 
 # More than any node has, and still far from overflowing when it is counted in thousandths.
 _PLENTY = 10**12
@@ -43,7 +44,14 @@ def _modest_pod(step: AnyStep) -> AnyStep:
     return replace(step, spec=spec)
 
 
+def _limited(step: AnyStep) -> AnyStep:
+    if isinstance(step, SetAttachLimit) and step.limit is None:
+        return replace(step, limit=1000)
+    return step
+
+
 USUAL_FORMS: Mapping[str, Callable[[AnyStep], AnyStep]] = {
+    "set-attach-limit/limit/none": _limited,
     "create-pod/requests/huge": _modest_pod,
     "create-claim/count/huge": _options(
         lambda _, old: replace(old, count=old.count and min(old.count, MOST_DEVICES))

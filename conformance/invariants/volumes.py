@@ -169,7 +169,8 @@ def _over_limit(
     history: History, bind: Exchange[Bind], span: Window, forms: list[Pod]
 ) -> Result | None:
     pod, name = forms[0], bind.call.node
-    if span.timeline.truth(bind.position).named(CsiNode, name) is None:
+    known = (each.get(name, CsiNode(name)) for each in span.timeline.states["csi-nodes"].objects)
+    if all(limit is None for each in known for limit in each.limits.values()):
         return None
 
     def cause(world: World) -> str:

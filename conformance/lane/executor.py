@@ -8,7 +8,7 @@ from typing import Any
 from conformance.cluster.client import Admin
 from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
-from conformance.kinds import pods
+from conformance.kinds import csi_nodes, pods
 from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
 from conformance.kinds.writer import LOST_RACE, PodDecoration
 from conformance.lane.codec import Codec
@@ -63,6 +63,7 @@ class Executor:
             STEPS[type(step)](step, self)
         else:
             self.apply(step)
+        csi_nodes.register_drivers(self)
         self.collect()
 
     def clear(self) -> None:

@@ -10,7 +10,7 @@ from conformance.history import History
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Restarted
 from conformance.history.timeline import Exchange, Timeline, timeline
-from reference_impl.objects import PodSpec
+from reference_impl.objects import CsiNode, PodSpec
 from reference_impl.queues import QUEUES
 from strategies.constraints.catalogue import GENERATIONS
 from strategies.features import Feature
@@ -95,7 +95,8 @@ def _by_calls(line: Timeline) -> Iterator[Feature]:
     binds, writes = line.exchanges(Bind), line.exchanges(StatusWrite)
     if any(isinstance(each, Restarted) and each.behind for each in line.entries):
         yield Feature.FRESH_TAKEOVER
-    if len(line.states["attachments"].objects) > 1 and len(line.states["csi-nodes"].objects) > 1:
+    limits = (limit for one in line.truth(line.now).each(CsiNode) for limit in one.limits.values())
+    if len(line.states["attachments"].objects) > 1 and any(each is not None for each in limits):
         yield Feature.COUNTS_ATTACHMENTS
     if any(each.call.unschedulable for each in writes):
         yield Feature.REPORTS_UNSCHEDULABLE

@@ -10,6 +10,7 @@ from conformance.names import LANE_LABEL, SEEN_BY_LABEL
 from conformance.proxy import bodies
 from conformance.proxy.requests import ApiRequest
 from conformance.proxy.upstream import Answer, Upstream, refusal
+from reference_impl.objects import Json
 from reference_impl.scheduler.client import MERGE_PATCH
 
 
@@ -40,16 +41,18 @@ class Adoption:
         answer = await self._upstream.exchange(request)
         if not (name := bodies.text(answer.metadata, "name")):
             return answer
-        path = replace(request.route, name=name).path
+        path, owners = replace(request.route, name=name).path, []
         if request.route.resource == "pods":
             names.made[name] = f"made-{len(names.made) + 1}"
         else:
-            owners = answer.metadata.get("ownerReferences") or ()
-            pods = frozenset(each["uid"] for each in owners if each["kind"] == "Pod")
-            self.objects += (Adopted(path, pods),)
+            references = answer.metadata.get("ownerReferences") or ()
+            owners = [each for each in references if each["kind"] == "Pod"]
+            self.objects += (Adopted(path, frozenset(each["uid"] for each in owners)),)
         labels = dict.fromkeys((LANE_LABEL, SEEN_BY_LABEL), names.lane)
         await self._write("PATCH", path, {"metadata": {"labels": labels}})
-        if names is not self._recorder.names:
+        # Its pod may have gone before it came, and no later step may come to collect it.
+        alive = [await self._lives(request.route.namespace, each) for each in owners]
+        if names is not self._recorder.names or (owners and not any(alive)):
             await self._write("DELETE", path, {"gracePeriodSeconds": 0})
         return answer
 
@@ -61,6 +64,11 @@ class Adoption:
         self.objects = tuple(each for each in self.objects if each not in objects)
         for each in objects:
             await self._write("DELETE", each.path, {})
+
+    async def _lives(self, namespace: str, owner: Json) -> bool:
+        request = ApiRequest("GET", f"/api/v1/namespaces/{namespace}/pods/{owner['name']}")
+        answer = await self._upstream.exchange(request, as_harness=True)
+        return bool(bodies.text(answer.metadata, "uid") == owner["uid"])
 
     async def _write(self, method: str, path: str, body: object) -> None:
         headers = {"content-type": MERGE_PATCH if method == "PATCH" else bodies.JSON}

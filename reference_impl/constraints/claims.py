@@ -122,6 +122,8 @@ def excess_volumes(
     """
     known = world.named(CsiNode, node.name) if pod.spec.volumes else None
     for driver, limit in known.limits.items() if known else ():
+        if limit is None:
+            continue
         counts = []
         for most in (False, True):
             there = rules.used(world.pods_on(node.name), world, most)

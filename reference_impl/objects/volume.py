@@ -71,10 +71,10 @@ class VolumeClaim:
 
 @dataclass(frozen=True)
 class CsiNode:
-    """For the node of this name, how many volumes each driver can attach. Others have no limit."""
+    """The drivers on the node of this name, each with how many volumes it can attach, or null."""
 
     name: str
-    limits: Mapping[str, int] = field(default_factory=dict)
+    limits: Mapping[str, int | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -124,15 +124,16 @@ def encode_volume_claim(claim: VolumeClaim, names: RealNames) -> Json:
 
 
 def decode_csi_node(raw: Json, rename: Rename = str) -> CsiNode:
-    drivers = (each for each in raw["spec"].get("drivers") or () if each.get("allocatable"))
-    limits = {each["name"]: each["allocatable"]["count"] for each in drivers}
+    drivers = raw["spec"].get("drivers") or ()
+    limits = {each["name"]: each.get("allocatable", {}).get("count") for each in drivers}
     return CsiNode(rename(raw["metadata"]["name"]), limits)
 
 
 def encode_csi_node(value: CsiNode, names: RealNames) -> Json:
     name = names.real(value.name)
     drivers = [
-        {"name": driver, "nodeID": name, "allocatable": {"count": count}}
+        {"name": driver, "nodeID": name}
+        | ({} if count is None else {"allocatable": {"count": count}})
         for driver, count in value.limits.items()
     ]
     return {"metadata": {"name": name}, "spec": {"drivers": drivers}}

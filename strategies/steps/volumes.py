@@ -183,7 +183,7 @@ class BindVolumeClaim(Change):
 
 @dataclass(frozen=True)
 class SetAttachLimit(Change):
-    """A driver registers on a node's CSINode with a limit on its volumes. With null, it leaves."""
+    """A driver leaves a node's CSINode, and registers again with this limit, or with none."""
 
     node: str
     limit: int | None
@@ -192,13 +192,12 @@ class SetAttachLimit(Change):
 
     def applied(self, world: World) -> World | None:
         old = world.named(CsiNode, self.node) or CsiNode(self.node)
-        wanted = {**old.limits, self.driver: self.limit}
-        limits = {driver: limit for driver, limit in wanted.items() if limit is not None}
+        limits = {**old.limits, self.driver: self.limit}
         return None if limits == old.limits else world.with_object(CsiNode(self.node, limits))
 
     def __str__(self) -> str:
         if self.limit is None:
-            return f"driver {self.driver} leaves {self.node}"
+            return f"lift attach limit of {self.node}  for {self.driver}"
         return f"set attach limit of {self.node}  {self.limit} of {self.driver}"
 
 

@@ -84,6 +84,17 @@ def _cluster_is_full(pods: Pods, outlook: Outlook) -> bool:
     return any(used[name] > total[name] for name in used)
 
 
+def ceiling_is_exceeded(pods: Pods, outlook: Outlook) -> bool:
+    """Whether pods that no node has room for count against the sum of the nodes.
+
+    Room that victims leave on one node may then not be there for the whole cluster.
+    """
+    world = outlook.world
+    nodeless = any(pod.charged and not world.node(pod.node) for pod in world.pods)
+    overcommitted = any(-FIT.free(node, world) for node in world.nodes)
+    return outlook.line.ceiling == "allocatable" and (nodeless or overcommitted)
+
+
 WAITS = (_room_is_set_aside, _awaits_its_victims, _cluster_is_full)
 _RELEASED = {Blocker.NOMINATION: "nomination-released"}
 
@@ -93,7 +104,13 @@ POD_PREEMPTS = ObligationRule(
     "preemptor-progresses",
     _each_pod,
     _node_with_victims,
-    (_may_not_preempt, _lower_pod_is_leaving, _room_is_set_aside, _awaits_its_victims),
+    (
+        _may_not_preempt,
+        _lower_pod_is_leaving,
+        _room_is_set_aside,
+        _awaits_its_victims,
+        ceiling_is_exceeded,
+    ),
     preempts=True,
     released=_RELEASED,
     owes="preempts: it fits on {node} without the lower priorities",

@@ -7,7 +7,7 @@ from itertools import permutations
 from conformance.history import Ceiling
 from conformance.history.entries import Probed
 from conformance.invariants.models.outlook import ObligationRule, Outlook, Pods
-from conformance.invariants.models.pod_obligations import WAITS, free_node
+from conformance.invariants.models.pod_obligations import WAITS, ceiling_is_exceeded, free_node
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import amounts, usage
 from reference_impl.objects import Node, Pod, Queue, World
@@ -123,7 +123,7 @@ POD_RECLAIMS = ObligationRule(
     "share-reclaimed",
     _each_pod,
     _node_to_reclaim,
-    (_may_not_reclaim,),
+    (_may_not_reclaim, ceiling_is_exceeded),
     preempts=True,
     owes="reclaims: it is within its queue's share, and other queues have borrowed {node}",
 )

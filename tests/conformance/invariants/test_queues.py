@@ -1,5 +1,7 @@
 """The invariants of queues, on written histories."""
 
+from dataclasses import replace
+
 from conformance.history.calls import Bind
 from conformance.history.entries import Probed
 from strategies.features import Feature
@@ -98,3 +100,15 @@ def test_a_share_is_reclaimed_if_another_queue_can_spare_it():
     assert claimed(2, 2, 2).expire().failure[0] == "share-reclaimed"
     assert claimed(2, 4).expire().failure is None
     assert claimed(2, 2, 2, without=[Feature.QUEUE_RECLAIM]).expire().failure is None
+
+
+def test_under_a_ceiling_one_overcommitted_node_takes_room_from_the_others():
+    def stuck(ceiling, on_n1):
+        script = Script()
+        script.history = replace(script.history, ceiling=ceiling)
+        script.node().node("n2").pod("big", "5", on="n2", priority=9).pod("low", on_n1, on="n1")
+        failure = script.pod("a", "4", priority=9).expire().failure
+        return failure and failure[0]
+
+    assert (stuck(None, "0"), stuck(None, "1")) == ("fits-gets-bound", "preemptor-progresses")
+    assert stuck("allocatable", "0") is stuck("allocatable", "1") is None

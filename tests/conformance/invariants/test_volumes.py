@@ -1,6 +1,6 @@
 """The invariants of volumes, on written histories."""
 
-from reference_impl.objects import HOSTNAME, NodeTerm, Requirement, Volume, VolumeClaim
+from reference_impl.objects import HOSTNAME, CsiNode, NodeTerm, Requirement, Volume, VolumeClaim
 from strategies.features import Feature
 from strategies.steps import DeletePod
 from strategies.steps.volumes import (
@@ -74,6 +74,9 @@ def test_no_bind_takes_a_node_past_its_attach_limit():
 
 def test_there_is_no_limit_while_the_driver_is_missing_from_the_node():
     """kubernetes#126921"""
+    script = having(CreateVolumeClaim("x"), SetAttachLimit("n1", 0))
+    script.become(script.world.with_object(CsiNode("n1"))).barrier()
+    assert script.bind("a").holds("attach-limit-holds")
     assert second_volume(SetAttachLimit("n1", None)).holds("attach-limit-holds")
 
 

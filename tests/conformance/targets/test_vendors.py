@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from conformance.findings.signature import RACE
 from conformance.targets.loading import BUILTIN
 from strategies.steps import trace_file
 
@@ -23,6 +24,8 @@ PATHS = {
     "descheduler": {"binary": "SCHEDCHECK_DESCHEDULER"},
 }
 TRACES = [path for name in PATHS for path in sorted((BUILTIN / name).glob("known/*.json"))]
+# A race within the subject cannot be had at will.
+TRACES = [path for path in TRACES if RACE not in trace_file.loads(path.read_bytes()).signature]
 
 
 def settings(name):

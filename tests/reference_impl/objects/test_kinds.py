@@ -79,7 +79,7 @@ SAMPLES = {
         "pv", "2Gi", ("ReadWriteMany",), "fast", (NAMED,), labels={"a": "b"}, block=True
     ),
     StorageClass: StorageClass("fast", nodes=(NodeTerm((Requirement("disk", "In", ("ssd",)),)),)),
-    CsiNode: CsiNode("n", {"disk.example.com": 2}),
+    CsiNode: CsiNode("n", {"disk.example.com": 2, "file.example.com": None}),
     Attachment: Attachment("a", "pv", "n"),
 }
 
