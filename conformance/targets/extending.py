@@ -89,6 +89,8 @@ def _builtin(name: str, mark: str, suffix: str) -> Target:
         if "extends" in data
         else target_file(data, path)
     )
+    # As in a user's file, its own `version` only names the build.
+    extended = file.release if isinstance(file, Target) and "version" in data else None
     if mark:
         file = _flawed(file, suffix) if mark == "+" else _at(file, suffix)
     return _target(
@@ -97,7 +99,7 @@ def _builtin(name: str, mark: str, suffix: str) -> Target:
         home=path.parent,
         here=path.parent,
         flaw=suffix if mark == "+" else None,
-        release=file.version,
+        release=extended or file.version,
         features_built_in=True,
         upstream=f"{name}@{file.version}" if file.version else name,
         upstream_version=file.version,

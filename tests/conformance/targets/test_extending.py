@@ -208,3 +208,8 @@ def test_a_bad_known_issue_is_refused(write, trace, more, message):
         write("t.json", trace)
     with pytest.raises(InputError, match=f"a.toml: known_issues.*{message}"):
         read_target(write("a.toml", ISSUE + more))
+
+
+def test_a_built_in_target_that_extends_another_keeps_to_that_release():
+    target = read_target("scheduler-plugins@0.34.8")
+    assert (target.label, target.release) == ("scheduler-plugins 0.34.8", "1.34.3")
