@@ -30,6 +30,7 @@ nightly: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench.throughput
+	$(BIN)/python -m tests.bench.mutants --out results/mutants-$$(date +%Y%m%d-%H%M%S)
 	$(BIN)/python -m tests.bench.bugs --out results/bugs-$$(date +%Y%m%d-%H%M%S)
 
 $(BIN)/pip:

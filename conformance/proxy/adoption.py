@@ -1,6 +1,8 @@
 """Objects that the subject creates itself, which its lane has to take on before it can see them."""
 
+import asyncio
 import re
+import time
 from dataclasses import dataclass, replace
 
 import orjson
@@ -13,6 +15,9 @@ from conformance.proxy.upstream import Answer, Upstream, refusal
 from reference_impl.objects import Json
 from reference_impl.scheduler.client import MERGE_PATCH
 
+# No real garbage collector deletes an object before its maker has taken in the answer.
+_LEAST_AGE = 0.2
+
 
 @dataclass(frozen=True)
 class Adopted:
@@ -20,6 +25,7 @@ class Adopted:
 
     path: str
     owners: frozenset[str]
+    made_at: float
 
 
 class Adoption:
@@ -32,6 +38,7 @@ class Adoption:
         self.objects: tuple[Adopted, ...] = ()
         self._recorder = recorder
         self._upstream = upstream
+        self._checks: set[asyncio.Task[None]] = set()
 
     async def create(self, request: ApiRequest) -> Answer:
         names = self._recorder.names
@@ -41,18 +48,20 @@ class Adoption:
         answer = await self._upstream.exchange(request)
         if not (name := bodies.text(answer.metadata, "name")):
             return answer
-        path, owners = replace(request.route, name=name).path, []
+        path = replace(request.route, name=name).path
         if request.route.resource == "pods":
             names.made[name] = f"made-{len(names.made) + 1}"
-        else:
-            references = answer.metadata.get("ownerReferences") or ()
-            owners = [each for each in references if each["kind"] == "Pod"]
-            self.objects += (Adopted(path, frozenset(each["uid"] for each in owners)),)
         labels = dict.fromkeys((LANE_LABEL, SEEN_BY_LABEL), names.lane)
         await self._write("PATCH", path, {"metadata": {"labels": labels}})
-        # Its pod may have gone before it came, and no later step may come to collect it.
-        alive = [await self._lives(request.route.namespace, each) for each in owners]
-        if names is not self._recorder.names or (owners and not any(alive)):
+        references = answer.metadata.get("ownerReferences") or ()
+        owners = [each for each in references if each["kind"] == "Pod"]
+        if owners and request.route.resource != "pods":
+            made = Adopted(path, frozenset(each["uid"] for each in owners), time.monotonic())
+            self.objects += (made,)
+            check = self._collect_if_late(made, request.route.namespace, owners)
+            self._checks.add(task := self._recorder.spawn("garbage collector", check))
+            task.add_done_callback(self._checks.discard)
+        elif names is not self._recorder.names:
             await self._write("DELETE", path, {"gracePeriodSeconds": 0})
         return answer
 
@@ -61,14 +70,21 @@ class Adoption:
         return [each for each in self.objects if each.owners and not each.owners & living]
 
     async def collect(self, objects: list[Adopted]) -> None:
-        self.objects = tuple(each for each in self.objects if each not in objects)
         for each in objects:
+            await asyncio.sleep(each.made_at + _LEAST_AGE - time.monotonic())
+            if each not in self.objects:
+                continue
+            self.objects = tuple(other for other in self.objects if other != each)
             await self._write("DELETE", each.path, {})
 
-    async def _lives(self, namespace: str, owner: Json) -> bool:
-        request = ApiRequest("GET", f"/api/v1/namespaces/{namespace}/pods/{owner['name']}")
-        answer = await self._upstream.exchange(request, as_harness=True)
-        return bool(bodies.text(answer.metadata, "uid") == owner["uid"])
+    async def _collect_if_late(self, made: Adopted, namespace: str, owners: list[Json]) -> None:
+        """Its pods may have gone before it came, and no later step may come to collect it."""
+        for owner in owners:
+            request = ApiRequest("GET", f"/api/v1/namespaces/{namespace}/pods/{owner['name']}")
+            answer = await self._upstream.exchange(request, as_harness=True)
+            if bodies.text(answer.metadata, "uid") == owner["uid"]:
+                return
+        await self.collect([made])
 
     async def _write(self, method: str, path: str, body: object) -> None:
         headers = {"content-type": MERGE_PATCH if method == "PATCH" else bodies.JSON}

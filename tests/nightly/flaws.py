@@ -9,35 +9,22 @@ import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
-from queue import Empty
 from statistics import median
-
-from hypothesis.configuration import set_hypothesis_home_dir
 
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
-from conformance.findings.coordination import Coordination
-from conformance.findings.waivers import Waivers
 from conformance.invariants.catalogue import INVARIANTS
-from conformance.processes import scratch_folder
-from conformance.run.capacity import default_workers
-from conformance.run.messages import Job, Update
-from conformance.run.progress import Progress
-from conformance.run.results import Results
-from conformance.run.search import search
 from conformance.targets.loading import load_target
-from conformance.targets.model import Target
 from reference_impl.flaws import FLAWS, Flaw
 from reference_impl.flaws.rare import CLAIM, CLAIMS
-from reports import read_report
-from reports.model import Finding, Level, RunSetup
+from reports.model import Finding, Level
 from tests.conformance.in_process import job_for
 from tests.conformance.with_known_issues import with_known_issues
+from tests.nightly.lanes import first_failure, search_in_lanes
 
 FROM_OUTSIDE = {"forget-keeps-node", "recovery-counts-twice", "patches-victim-with-preemptor"}
 FOUNDING = FROM_OUTSIDE | {
@@ -127,49 +114,9 @@ def hunt(
         with closing(endpoint.client()) as client:
             # The flaw that strikes once on an apiserver gets its turn in every search.
             Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
-        results = Results(out, RunSetup(target=target.label), Waivers(), INVARIANTS)
         job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
-        count = options.workers or default_workers(
-            component_only=level == "component", own_apiserver=False
-        )
-        with closing(updates(endpoint, target, job, count)) as news:
-            for lane, update in news:
-                if update.stats:
-                    results.progress(lane, update.stats)
-                if record := update.record:
-                    results.record(record)
-                    if options.unreduced and record.replaces and not record.evidence.finding.known:
-                        break
-        results.write(results.report())
-    found = (each for each in read_report(out).findings if not each.known)
-    return min(found, key=lambda finding: finding.found_after, default=None)
-
-
-def updates(
-    endpoint: Endpoint, target: Target, job: Job, count: int
-) -> Iterator[tuple[int, Update]]:
-    """The updates of so many forked lanes, until all are over."""
-    context = get_context("fork")
-    queue = context.Queue()
-
-    def work(lane: int) -> None:
-        progress = Progress(lambda update: queue.put((lane, update.dumps())))
-        search(endpoint, target, job.share(lane, count), Coordination(shared), progress)
-
-    with scratch_folder() as shared:
-        set_hypothesis_home_dir(shared)
-        lanes = [context.Process(target=work, args=[lane], daemon=True) for lane in range(count)]
-        for each in lanes:
-            each.start()
-        try:
-            while any(each.is_alive() for each in lanes) or not queue.empty():
-                with suppress(Empty):
-                    lane, text = queue.get(timeout=0.5)
-                    yield lane, Update.loads(text)
-        finally:
-            for each in lanes:
-                each.kill()
-                each.join()
+        search_in_lanes(endpoint, target, job, out, options.workers, options.unreduced)
+    return first_failure(out)
 
 
 def idle_invariants(rows: Sequence[Row]) -> list[str]:

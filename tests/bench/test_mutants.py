@@ -1,0 +1,25 @@
+from tests.bench.mutants import counts, install
+from tests.bench.mutation import mutants
+
+EVERY = list(mutants())
+
+
+def named(file, change, code):
+    return next(m for m in EVERY if (m.file, m.change) == (file, change) and code in m.code)
+
+
+def test_each_mutant_of_a_file_is_other_python():
+    sources = [each.source() for each in EVERY if each.file == "cache.py"]
+    assert all(compile(each, "mutant", "exec") for each in sources)
+    assert len(set(sources)) > 0.8 * len(sources) > 20
+
+
+def test_a_mutant_counts_if_it_works_at_all_and_breaks_a_written_rule(tmp_path):
+    cases = {
+        named("cache.py", "skip the handler", "def forget"): True,
+        named("cache.py", "skip the handler", "def set_node"): False,
+        named("scheduler/view.py", "drop the statement", "self.awake.clear()"): False,
+    }
+    for mutant, expected in cases.items():
+        install(mutant, tmp_path)
+        assert counts(tmp_path) is expected, mutant
