@@ -23,6 +23,7 @@ from strategies.steps import Watch
 
 MOST_COMBINATIONS = 729
 _MOST_STATES = 20_000
+_Forms = dict[Uid, list[Pod]]
 # The kinds that matter only to a pod that has claims.
 CLAIM_WATCHES = tuple(each.name for each in KINDS if each.feature in ("devices", "volumes"))
 T = TypeVar("T")
@@ -78,22 +79,21 @@ class Window:
         claims = spec and (spec.claims or spec.volumes)
         for index, world in (self if claims else self.without(CLAIM_WATCHES)).worlds():
             options = self._own_writes(world, index, actor, order_matters)
-            yield from variants(world, [*self._unseen(world, actor, options), *options])
+            yield from variants(world, [*(options | self._unseen(world, actor, options)).values()])
 
-    def _unseen(self, world: World, actor: Uid, written: list[list[Pod]]) -> Iterator[list[Pod]]:
+    def _unseen(self, world: World, actor: Uid, written: _Forms) -> _Forms:
         """A pod that waits on a node for its gang or its claims can attract or displace another."""
         spec = self.timeline.births[actor][1].spec if actor in self.timeline.births else None
         attracted = spec is not None and bool(spec.affinity or spec.spread)
-        if attracted or isinstance(self.exchange.call, Removal):
-            known = {actor, *(forms[0].uid for forms in written)}
-            for pod in world.pods:
-                waits = (self.wait and pod.spec.gang) or preparations(self.timeline, pod)
-                if waits and pod.waiting and pod.uid not in known:
-                    yield [pod, *(pod.on(node.name) for node in world.nodes)]
+        found = {}
+        for pod in world.pods if attracted or isinstance(self.exchange.call, Removal) else ():
+            waits = (self.wait and pod.spec.gang) or preparations(self.timeline, pod)
+            forms = written.get(pod.uid, [pod])
+            if waits and pod.waiting and pod.uid != actor and any(f.node is None for f in forms):
+                found[pod.uid] = [*forms, *(pod.on(node.name) for node in world.nodes)]
+        return found
 
-    def _own_writes(
-        self, world: World, index: int, actor: Uid, order_matters: bool
-    ) -> list[list[Pod]]:
+    def _own_writes(self, world: World, index: int, actor: Uid, order_matters: bool) -> _Forms:
         """For each pod that the subject has written about, the forms in which it may hold it."""
         line, this = self.timeline, self.exchange
         present = {pod.uid: pod for pod in world.pods}
@@ -101,7 +101,7 @@ class Window:
         for uid, (position, pod) in line.births.items():
             if position > line.states["pods"].positions[index]:
                 present.setdefault(uid, pod)
-        options: dict[Uid, list[Pod]] = {}
+        options: _Forms = {}
         for other in line.every_exchange():
             call = other.call
             if not isinstance(call, Bind | StatusWrite) or other.process != this.process:
@@ -131,7 +131,7 @@ class Window:
             if other.call.nominates and not other.applied and nominee and nominee.waiting:
                 forms = options.setdefault(nominee.uid, [nominee])
                 forms.append(replace(nominee, nominated=other.call.nominates))
-        return list(options.values())
+        return options
 
     def _either_order(self, other: Exchange[Call]) -> bool:
         """Whether another write may have been decided before this call, and may have been after."""

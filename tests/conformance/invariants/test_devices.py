@@ -2,6 +2,7 @@
 
 import pytest
 
+from conformance.history.calls import OtherWrite, StatusWrite
 from reference_impl.objects import (
     AllocatedDevice,
     Allocation,
@@ -123,3 +124,15 @@ def test_a_pod_is_owed_its_bind_once_the_devices_are_free():
     assert waiting().expire().failure is None
     stuck = waiting().do(DeleteClaim("y")).expire()
     assert stuck.failure == ("fits-gets-bound", "devices/claim-deleted")
+
+
+def test_a_pod_whose_claim_is_being_written_may_take_room_that_a_preemptor_needs():
+    def preempted(writes):
+        script = Script().node().pod("low", "1", on="n1").do(SetDeviceClass("gpu"), wanting("x"))
+        script.pod("a", priority=9, may_preempt=False, claims=("x",)).call(StatusWrite("a"))
+        if writes:
+            script.hold(OtherWrite("PUT", "/x", "claims", "x", "claims-status"))
+        return script.pod("high", "3", priority=9).remove("low").failure
+
+    assert preempted(writes=False) == ("victims-allowed", "room-not-needed")
+    assert preempted(writes=True) is None

@@ -247,7 +247,7 @@ metadata = {{ name = "acme", namespace = "acme-system", labels.patched = "yes" }
     )
     with installed(client, target, {"run": "r1"}):
         labels = client.request("GET", account).body["metadata"]["labels"]
-        assert labels == {"patched": "yes", "run": "r1"}
+        assert labels == {"patched": "yes", "run": "r1", "schedcheck.dev/seen-by": "all"}
         assert not client.request("GET", "/apis/apps/v1/deployments").body["items"]
     assert client.request("GET", account).status == 404
     assert client.request("GET", "/api/v1/namespaces/acme-system").status == 404
