@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from conformance.doctor.script import DoctorCheck, Expect, Pause, node, of_feature, pod
+from conformance.doctor.script import (
+    DoctorCheck,
+    Expect,
+    Pause,
+    bound,
+    node,
+    of_feature,
+    only_later,
+    pod,
+)
 from conformance.history.calls import Bind, Call, Event, Removal, StatusWrite
 from conformance.history.timeline import Timeline
 from conformance.targets.model import Resource
@@ -27,7 +36,6 @@ from strategies.steps import (
     ResizePod,
     SetBudget,
     SetPhase,
-    Step,
     UpdateNode,
     UpdatePod,
 )
@@ -46,25 +54,12 @@ def _event(means: str) -> Expect:
     return _call(what, lambda call: isinstance(call, Event) and call.means == means)
 
 
-def _bound(pod: str, node: str) -> Expect:
-    def shown(line: Timeline) -> bool:
-        binds = (each.call for each in line.exchanges(Bind) if each.applied)
-        return any((bind.pod, bind.node) == (pod, node) for bind in binds)
-
-    return Expect(f"{pod} is bound to {node}", shown)
-
-
 def _gone(line: Timeline) -> set[str]:
     return {each.call.pod for each in line.exchanges(Removal) if each.applied}
 
 
 def _removed(pod: str) -> Expect:
     return Expect(f"{pod}, and no other pod, is removed", lambda line: _gone(line) == {pod})
-
-
-def _only_later(pod: CreatePod, node: AddNode) -> tuple[Step | Expect | Pause, ...]:
-    """The pod may go on none of the nodes so far, and then on a new one."""
-    return pod, Pause(), node, _bound(pod.pod, node.node)
 
 
 def of_resource(resource: Resource) -> DoctorCheck:
@@ -79,10 +74,10 @@ def of_resource(resource: Resource) -> DoctorCheck:
         asked = {resource.key: str(amount)}
         return CreatePod(name, PodSpec((Container({"cpu": "1", **asked}, asked),)))
 
-    script = (offering("n1"), asking("p1", offered), _bound("p1", "n1"))
+    script = (offering("n1"), asking("p1", offered), bound("p1", "n1"))
     return DoctorCheck(
         f"the resource {resource.name}",
-        (*script, *_only_later(asking("p2", 1), offering("n2"))),
+        (*script, *only_later(asking("p2", 1), offering("n2"))),
         advice=f"Check that it counts {resource.name}, and that `pod` and `node` under "
         "[[resources]] say where it reads the amounts.",
     )
@@ -97,7 +92,7 @@ _BIND_HELD = Expect("a bind of p1, which is held", lambda line: bool(line.exchan
 _UNBOUND = Expect("no pod is bound yet", lambda line: not line.exchanges(Bind))
 
 SCHEDULER = (
-    DoctorCheck("bind one pod", (node("n1"), pod("p1"), _bound("p1", "n1"))),
+    DoctorCheck("bind one pod", (node("n1"), pod("p1"), bound("p1", "n1"))),
     DoctorCheck(
         "room, node selectors and taints",
         (
@@ -105,7 +100,7 @@ SCHEDULER = (
             pod("p1", 4, "n1"),
             node("n2", pool="a"),
             replace(node("n3", pool="b"), taints=(Taint("reserved"),)),
-            *_only_later(pod("p2", node_selector={"pool": "b"}), node("n4", pool="b")),
+            *only_later(pod("p2", node_selector={"pool": "b"}), node("n4", pool="b")),
         ),
     ),
     of_feature(
@@ -121,7 +116,7 @@ SCHEDULER = (
         node("n1"),
         Intercept("bind", "fail"),
         pod("p1"),
-        _bound("p1", "n1"),
+        bound("p1", "n1"),
     ),
     of_feature(
         Feature.RECHECKS_RETRIED_BINDS,
@@ -133,7 +128,7 @@ SCHEDULER = (
         Pause(),
         Release("bind", outcome="fail"),
         node("n2"),
-        _bound("p1", "n2"),
+        bound("p1", "n2"),
     ),
     of_feature(
         Feature.WORKS_WHILE_HELD,
@@ -142,30 +137,30 @@ SCHEDULER = (
         pod("p1"),
         _BIND_HELD,
         pod("p2"),
-        _bound("p2", "n1"),
+        bound("p2", "n1"),
     ),
     of_feature(
         Feature.POD_SHAPES,
         node("n1"),
-        *_only_later(pod("p1", init_containers=(Container({"cpu": "6"}),)), node("n2", 8)),
+        *only_later(pod("p1", init_containers=(Container({"cpu": "6"}),)), node("n2", 8)),
     ),
     of_feature(
         Feature.NODE_AFFINITY,
         node("n1", pool="a"),
-        *_only_later(pod("p1", node_affinity=_IN_POOL), node("n2", pool="b")),
+        *only_later(pod("p1", node_affinity=_IN_POOL), node("n2", pool="b")),
     ),
     of_feature(
         Feature.POD_AFFINITY,
         node("n1"),
         pod("p1", 1, "n1"),
-        *_only_later(pod("p2", anti_affinity=(PodTerm(HOSTNAME, _APP),)), node("n2")),
+        *only_later(pod("p2", anti_affinity=(PodTerm(HOSTNAME, _APP),)), node("n2")),
     ),
     of_feature(
         Feature.TOPOLOGY_SPREAD,
         node("n1"),
         node("n2", 1),
         pod("p1", 1, "n1"),
-        *_only_later(
+        *only_later(
             replace(pod("p2", 2, spread=(Spread(HOSTNAME, _APP),)), labels=_APP.labels),
             node("n3"),
         ),
@@ -177,7 +172,7 @@ SCHEDULER = (
         Pause(),
         _UNBOUND,
         UpdatePod("p1", ungate=True),
-        _bound("p1", "n1"),
+        bound("p1", "n1"),
     ),
     of_feature(
         Feature.IN_PLACE_RESIZE,
@@ -187,16 +182,21 @@ SCHEDULER = (
         Pause(),
         _UNBOUND,
         ResizePod("p1", {"cpu": "3"}),
-        _bound("p2", "n1"),
+        bound("p2", "n1"),
     ),
-    of_feature(Feature.PREEMPTION, *_CONTEST, _removed("low"), _bound("high", "n1")),
+    of_feature(
+        Feature.POD_LEVEL_RESOURCES,
+        node("n1"),
+        *only_later(pod("p1", requests={"cpu": "5"}), node("n2", 8)),
+    ),
+    of_feature(Feature.PREEMPTION, *_CONTEST, _removed("low"), bound("high", "n1")),
     of_feature(
         Feature.MINIMAL_VICTIMS,
         node("n1", 5),
         pod("small", 1, "n1"),
         pod("big", 4, "n1", priority=10),
         _HIGH,
-        _bound("high", "n1"),
+        bound("high", "n1"),
         _removed("big"),
         preempts=True,
     ),

@@ -6,12 +6,14 @@ from textwrap import wrap
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.doctor import batch_checks, checks, hints
+from conformance.doctor.claim_checks import CLAIM_CHECKS
 from conformance.doctor.runner import CheckRunner, FailedCheck
 from conformance.doctor.script import DoctorCheck
 from conformance.errors import SubjectError
 from conformance.history.calls import Removal
 from conformance.history.timeline import timeline
 from conformance.lane.lane import Lane, open_lane
+from conformance.lane.releases import needs_release, unserved
 from conformance.machines.catalogue import machines_for
 from conformance.targets.forms import quotas
 from conformance.targets.model import Target
@@ -48,7 +50,7 @@ def _checks(target: Target) -> list[DoctorCheck]:
         return []
     resources = map(checks.of_resource, target.resources)
     batch = (batch_checks.gang(), batch_checks.queue(quotas(target)))
-    of_schedulers = (*checks.SCHEDULER, *batch, *resources)
+    of_schedulers = (*checks.SCHEDULER, *batch, *CLAIM_CHECKS, *resources)
     possible = checks.EVICTOR if target.kind == "evictor" else of_schedulers
     return [each for each in possible if each.feature in (None, *target.features)]
 
@@ -132,6 +134,11 @@ class _SubjectChecks:
                 return False
             if check.preempts and not passed.get(Feature.PREEMPTION.value):
                 _result(self._say, "skip", f"{check.name}: not checked, since it needs preemption")
+                continue
+            if check.feature and unserved(frozenset([check.feature]), self._server_version):
+                lack = needs_release(check.feature, self._server_version)
+                passed[check.name] = self._target.features_built_in
+                _result(self._say, "skip" if passed[check.name] else "FAIL", lack)
                 continue
             failure = self._runner.run(check, self._patience)
             passed[check.name] = self._report(check, failure, self._causes(check, failure))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from conformance.history.calls import Bind
 from conformance.history.timeline import Timeline
 from reference_impl.objects import Container, PodSpec
 from strategies.features import Feature
@@ -51,3 +52,16 @@ def node(name: str, cpu: int = 4, **labels: str) -> AddNode:
 def pod(name: str, cpu: int = 1, node: str | None = None, **spec: Any) -> CreatePod:
     containers = (Container({"cpu": str(cpu), "memory": "1Gi"}),)
     return CreatePod(name, PodSpec(containers, **spec), {"app": name}, node=node)
+
+
+def bound(pod: str, node: str) -> Expect:
+    def shown(line: Timeline) -> bool:
+        binds = (each.call for each in line.exchanges(Bind) if each.applied)
+        return any((bind.pod, bind.node) == (pod, node) for bind in binds)
+
+    return Expect(f"{pod} is bound to {node}", shown)
+
+
+def only_later(pod: CreatePod, node: AddNode) -> tuple[Step | Expect | Pause, ...]:
+    """The pod may go on none of the nodes so far, and then on a new one."""
+    return pod, Pause(), node, bound(pod.pod, node.node)

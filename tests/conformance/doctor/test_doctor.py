@@ -49,12 +49,14 @@ def examine(endpoint, tmp_path, eventually):
     eventually(lambda: client.request("GET", "/apis/acme.example/v1/gangs").status == 404)
 
 
-def test_the_reference_passes_a_check_of_every_feature(examine):
+def test_the_reference_passes_each_check_and_no_feature_goes_unmentioned(examine):
     code, said = examine("reference", slack="50ms", quiet="50ms")
     assert code == 0, said
     passed = {line.split(maxsplit=1)[1] for line in said.splitlines() if line.startswith("ok")}
     unchecked = set(re.findall(r"skip  (.*): not checked", said))
-    assert set(Feature) - passed == unchecked == {Feature.EVICTION_LIMITS}
+    assert set(Feature) - passed == unchecked
+    rest = {"eviction-limits", "failover", "pending-resizes", "pod-finalizers"}
+    assert {each for each in unchecked if Feature(each).base is None} == rest
     assert "start the adapter" in said
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from conformance.errors import RejectedStepError
 from conformance.lane.lane import open_lane
+from conformance.targets.loading import load_target
+from conformance.targets.subject import Subject
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import amounts, requests
 from reference_impl.objects.kinds import KINDS
@@ -40,6 +42,7 @@ def meaning(world):
 
 def test_random_steps_are_accepted_and_have_their_effect(endpoint):
     with open_lane(endpoint) as lane:
+        lane.install(Subject(load_target("kube-scheduler"), lane.site))
         for seed in range(15):
             factory = StepFactory(SeededRng(seed), Vocabulary(), None, Counter())
             expected = INITIAL
