@@ -16,7 +16,7 @@ MOST_STEPS = 10
 
 def search(spec: str, seed: int, folder: Path, more: list[str]) -> list[Finding]:
     """One run with every feature on, until it has every bug that is sought on this release."""
-    out = folder / f"{spec}-{seed}"
+    out = folder / f"{Path(spec).name}-{seed}"
 
     def has_all() -> bool:
         traces = [json.loads(file.read_text()) for file in out.glob("findings/*/trace.json")]
@@ -57,7 +57,7 @@ def main() -> int:
         found = [first(bug, findings) for findings in runs[bug.affected]]
         times = ", ".join(f"{each.found_after:.0f}" if each else "not found" for each in found)
         steps = ", ".join(str(each.steps) for each in found if each)
-        print(f"| {bug.name} | {bug.affected} | `{bug.invariant}` | {times} | {steps} |")
+        print(f"| {bug.name} | {Path(bug.affected).name} | `{bug.invariant}` | {times} | {steps} |")
         short = sum(each is not None and each.steps <= MOST_STEPS for each in found)
         missed |= short < 2 / 3 * len(seeds)
     return int(missed)

@@ -3,20 +3,28 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.targets.loading import BUILTIN
+
+HERE = Path(__file__).parent
+
 
 @dataclass(frozen=True)
 class Bug:
-    """It is searched for on `affected`, and its trace passes on `unaffected`."""
+    """It is searched for on `affected`, and its trace passes on `unaffected`.
+
+    That is a `known` issue's trace, if there is one.
+    """
 
     name: str
     invariant: str
     causes: tuple[str, ...]
     affected: str
     unaffected: str
+    known: Path | None = None
 
     @property
     def trace(self) -> Path:
-        return Path(__file__).parent / "upstream" / f"{self.name}.json"
+        return self.known or HERE / "upstream" / f"{self.name}.json"
 
     @property
     def keys(self) -> list[tuple[str, str]]:
@@ -25,6 +33,11 @@ class Bug:
 
 def _release(version: str) -> str:
     return f"kube-scheduler@{version}"
+
+
+def _listed(name: str, invariant: str, cause: str, trace: str) -> Bug:
+    file = BUILTIN / "kube-scheduler" / "known" / f"{trace}.json"
+    return Bug(name, invariant, (cause,), _release("1.34.3"), "reference", file)
 
 
 OLD, NEWER = _release("1.30.3"), _release("1.32.3")
@@ -46,4 +59,21 @@ BUGS = (
     Bug("132040", "constraints-hold", ("host-port",), NEWER, _release("1.34.3")),
     Bug("135325", "fits-gets-bound", ("repelled/pod-deleted",), NEWER, OLD),
     Bug("134157", "fits-gets-bound", ("held-bind-of-deleted-pod",), NEWER, "reference"),
+    _listed("134249", "no-repeated-removal", "in-flight", "repeated-removal"),
+    _listed("140831", "fits-gets-bound", "devices/claim-deleted", "allocated-claim-deleted"),
+    _listed("141323", "stays-alive", "exited", "device-count-overflow"),
+    Bug(
+        "126502",
+        "attach-limit-holds",
+        ("attachments",),
+        str(HERE / "counts-attachments.toml"),
+        _release("1.34.3"),
+    ),
+    Bug(
+        "137308",
+        "no-overcommit",
+        ("resources/bound-pod",),
+        str(HERE / "fresh-takeover.toml"),
+        "reference",
+    ),
 )

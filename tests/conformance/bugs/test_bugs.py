@@ -76,7 +76,7 @@ def replayed(endpoint):
         return {
             case: pool.submit(outcome, endpoint, *case, tries)
             for cases, tries in ((failing, TRIES), (passing, 1))
-            for case in cases
+            for case in dict.fromkeys(cases)
         }
 
 
@@ -85,7 +85,7 @@ def test_a_trace_fails_only_where_the_bug_is(replayed, bug):
     invariant, cause, status = replayed[bug.affected, bug.trace].result()
     assert (invariant, cause) in bug.keys
     # Only the bugs that the default release still has are listed.
-    assert status == ("known" if bug.name in ("135325", "134157") else "fail")
+    assert status == ("known" if bug.known or bug.name in ("135325", "134157") else "fail")
     assert replayed[bug.unaffected, bug.trace].result() is None
 
 
