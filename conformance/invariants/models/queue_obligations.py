@@ -106,10 +106,15 @@ def _surely_reclaims(pod: Pod, node: Node, outlook: Outlook) -> bool:
     ):
         return False
     rest = world.without(takeable)
-    return all(
-        QUEUES.victims(pod, node, rest.with_pods(order), outlook.fits)
-        for order in permutations(takeable)
-    )
+    room = room_in(pod.spec.queue or "", world, outlook.features, None, borrow=False)
+
+    def will_do(victims: list[Pod]) -> bool:
+        # A scheduler may refuse to free more than the pod's queue is still entitled to.
+        freed = usage(victims)
+        return bool(victims) and all(freed[name] <= left for name, left in room.items())
+
+    orders = (rest.with_pods(order) for order in permutations(takeable))
+    return all(will_do(QUEUES.victims(pod, node, each, outlook.fits)) for each in orders)
 
 
 _HELD_BACK = (_over_quota, *WAITS)

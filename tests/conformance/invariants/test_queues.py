@@ -97,9 +97,10 @@ def test_the_last_victim_may_cross_the_share_unless_that_is_a_floor():
 
 
 def test_a_share_is_reclaimed_if_another_queue_can_spare_it():
-    assert claimed(2, 2, 2).expire().failure[0] == "share-reclaimed"
+    assert claimed(3, 1, 3).expire().failure[0] == "share-reclaimed"
     assert claimed(2, 4).expire().failure is None
-    assert claimed(2, 2, 2, without=[Feature.QUEUE_RECLAIM]).expire().failure is None
+    assert claimed(2, 2, 2).expire().failure is None, "each victim frees more than x's share"
+    assert claimed(3, 1, 3, without=[Feature.QUEUE_RECLAIM]).expire().failure is None
 
 
 def test_under_a_ceiling_one_overcommitted_node_takes_room_from_the_others():
