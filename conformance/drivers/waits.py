@@ -239,8 +239,8 @@ class Waiter:
                 return
 
     def die(self, code: int | None, detail: str = "") -> None:
-        renewed = self._lane.proxy.leases.leadership.renewed
-        if code is not None and self.elected and renewed and time.monotonic() - renewed > _LAPSE:
+        lapsed = self._lane.proxy.leases.leadership.longest_gap > _LAPSE
+        if code is not None and self.elected and lapsed:
             raise HarnessError("the leader lost its Lease while the machine was too slow")
         if not self.died:
             stalled = [name for name, tap in self._lane.proxy.taps.items() if tap.stalled]

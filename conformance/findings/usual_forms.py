@@ -44,6 +44,12 @@ def _modest_pod(step: AnyStep) -> AnyStep:
     return replace(step, spec=spec)
 
 
+def _with_each_claim_once(step: AnyStep) -> AnyStep:
+    if not isinstance(step, CreatePod):
+        return step
+    return replace(step, spec=replace(step.spec, claims=tuple(dict.fromkeys(step.spec.claims))))
+
+
 def _limited(step: AnyStep) -> AnyStep:
     if isinstance(step, SetAttachLimit) and step.limit is None:
         return replace(step, limit=1000)
@@ -52,6 +58,7 @@ def _limited(step: AnyStep) -> AnyStep:
 
 USUAL_FORMS: Mapping[str, Callable[[AnyStep], AnyStep]] = {
     "set-attach-limit/limit/none": _limited,
+    "create-pod/claims/repeated": _with_each_claim_once,
     "create-pod/requests/huge": _modest_pod,
     "create-claim/count/huge": _options(
         lambda _, old: replace(old, count=old.count and min(old.count, MOST_DEVICES))

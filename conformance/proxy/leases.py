@@ -43,6 +43,15 @@ class Leadership:
     failing: bool = False
     looked: bool = False
     contested: bool = False
+    _longest_gap: float = 0.0
+
+    def renew(self) -> None:
+        self._longest_gap, self.renewed = self.longest_gap, time.monotonic()
+
+    @property
+    def longest_gap(self) -> float:
+        """The most seconds that have passed without a renewal, since the first."""
+        return max(self._longest_gap, time.monotonic() - self.renewed if self.renewed else 0.0)
 
 
 class Leases:
@@ -111,7 +120,7 @@ class Leases:
             body = answer.json()
             if not request.reads and body.get("kind") == "Lease":
                 self._writers[body["metadata"]["name"]] = identity
-                state.renewed = time.monotonic()
+                state.renew()
             for each in (body, *(body.get("items") or ())):
                 _move_back(each)
             return replace(answer, body=orjson.dumps(body))

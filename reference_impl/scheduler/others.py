@@ -25,6 +25,9 @@ class Others:
     def has(self, kind: type) -> bool:
         return any(each is kind for each, _ in self.stored)
 
+    def is_being_written(self, value: Any) -> bool:
+        return any(_key(each) == _key(value) for _, each in self.assumed.values())
+
     def version(self, value: Any) -> int:
         return self.stored[_key(value)][0]
 

@@ -41,7 +41,8 @@ class PreBind:
         host = world.node(node)
         assert host
         revision = self.reserve(pod, host, world) or self.choose_volume(pod, host, world)
-        if revision:
+        # What rests on another pod's write has to wait for its answer.
+        if revision and not self.scheduler.view.others.is_being_written(revision[0]):
             self.write(pod, *revision)
         return revision is None
 

@@ -56,6 +56,13 @@ def test_a_device_is_taken_from_when_it_is_chosen(parts):
     assert bench.seen(Claim, "x").held == {(GPU_DRIVER, "pool", "d0")}
 
 
+@catches()
+def test_a_shared_claim_gets_one_write_at_a_time(parts):
+    bench = having(parts, ONE, claim("x"))
+    assert bench.pod(encoded("a", claims=("x",)), encoded("b", claims=("x",))) == ["prebind a"]
+    assert bench.store("a") == ["bind a n", "prebind b"]
+
+
 @catches("failed-write-keeps-devices")
 def test_a_device_is_free_again_if_the_write_fails(parts):
     bench = having(parts, ONE, claim("x"))
