@@ -24,6 +24,7 @@ class Adopted:
     """An object other than a pod, with the UIDs of the pods that own it."""
 
     path: str
+    uid: str
     owners: frozenset[str]
     made_at: float
 
@@ -56,7 +57,8 @@ class Adoption:
         references = answer.metadata.get("ownerReferences") or ()
         owners = [each for each in references if each["kind"] == "Pod"]
         if owners and request.route.resource != "pods":
-            made = Adopted(path, frozenset(each["uid"] for each in owners), time.monotonic())
+            uids = frozenset(each["uid"] for each in owners)
+            made = Adopted(path, answer.metadata["uid"], uids, time.monotonic())
             self.objects += (made,)
             check = self._collect_if_late(made, request.route.namespace, owners)
             self._checks.add(task := self._recorder.spawn("garbage collector", check))
@@ -75,7 +77,7 @@ class Adoption:
             if each not in self.objects:
                 continue
             self.objects = tuple(other for other in self.objects if other != each)
-            await self._write("DELETE", each.path, {})
+            await self._write("DELETE", each.path, {"preconditions": {"uid": each.uid}})
 
     async def _collect_if_late(self, made: Adopted, namespace: str, owners: list[Json]) -> None:
         """Its pods may have gone before it came, and no later step may come to collect it."""
