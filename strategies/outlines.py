@@ -42,6 +42,7 @@ _INTERLEAVINGS: dict[Interleaving, int] = {
     "update": 4,
     "delete": 3,
     "twin": 3,
+    "bystander": 4,
     "last-room": 6,
     "unblock": 2,
     "reuse-name": 4,

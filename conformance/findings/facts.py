@@ -23,12 +23,17 @@ from reference_impl.objects import Attachment, Node, Pod, Requirement, World
 from reference_impl.objects.kinds import kind_named
 from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
-from strategies.steps import AddNode, CreatePod, Intercept, Release
+from strategies.steps import AddNode, CreatePod, Intercept, Release, Watch
 from strategies.steps.trace import AnyStep
-from strategies.steps.volumes import AttachVolume
+from strategies.steps.volumes import AttachVolume, SetVolume
 
 # Nearly every step has these, so they tell no two failures apart.
 _COMMON = ("do", "no_wait", "pod", "node", "requests", "limits", "allocatable", "topology_key")
+# A new object that is of no use to any pod.
+_IDLE: dict[Watch, AnyStep] = {
+    "nodes": AddNode("wake-up", {"cpu": "1m"}),
+    "volumes": SetVolume("wake-up"),
+}
 
 
 @dataclass(frozen=True)
@@ -246,15 +251,22 @@ class _Reader:
                 yield Fact(f"own/also-blocked/{blocker}", edits.drop_pods(self._steps, lower))
 
     def retries(self) -> Iterator[Fact]:
-        """Whether the pod concerned was tried in vain after the last news of another kind.
+        """The ways to wake the pod concerned once more, without hiding a wake-up that never came.
 
-        If that try merely came too early, any later one succeeds, and a new node causes one.
+        One is a second change of the kind that changed last. Any will do if the pod is seen to
+        have been tried since.
         """
-        news = (at for at, e in self._entries if isinstance(e, Delivered) and e.watch != "pods")
-        told, line = max(news, default=self._end), self._line
-        tries = (each for each in line.every_exchange() if told < each.position < self._end)
-        if any(line.uid_of(each) == (self._violation.pod or "") for each in tries):
-            yield Fact("race/retried", edits.append(AddNode("wake-up", {"cpu": "1m"})))
+        news = [
+            (at, e) for at, e in self._entries if isinstance(e, Delivered) and e.watch != "pods"
+        ]
+        for told, last in news[-1:]:
+            tries = (
+                each for each in self._line.every_exchange() if told < each.position < self._end
+            )
+            if any(self._line.uid_of(each) == (self._violation.pod or "") for each in tries):
+                yield Fact("race/retried", edits.append(_IDLE["nodes"]))
+            elif last.watch in _IDLE:
+                yield Fact(f"race/{last.watch}", edits.append(_IDLE[last.watch]))
 
     def _number(self, position: int) -> int:
         """The number of the step that was under way."""

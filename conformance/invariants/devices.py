@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from conformance.history import History
-from conformance.history.calls import Bind
+from conformance.history.calls import Bind, OtherWrite
 from conformance.history.timeline import Exchange, timeline
 from conformance.history.views import Window, step_end, window
 from conformance.invariants.binding import can_take_room, each_bind, wrong_bind
@@ -127,7 +127,9 @@ def _unprepared(
         return None
     states, hosts = line.states["claims"], line.states["nodes"].objects
     # The harness's own watch may show the subject's last write only after the bind.
-    last = states.before(step_end(line, bind.position))
+    earlier = (each for each in line.own(OtherWrite, bind.position) if each.call.watch == "claims")
+    written = max((each.answer.version or 0 for each in earlier if each.answer), default=0)
+    last = max(states.before(step_end(line, bind.position)), states.up_to(written))
     nodes = [node for at in span.states["nodes"] if (node := hosts[at].get(bind.call.node))]
     for name in pod.spec.claims:
         seen = [each.get(name) for each in states.objects[span.states["claims"][-1] : last + 1]]

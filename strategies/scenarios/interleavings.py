@@ -30,6 +30,7 @@ Interleaving = Literal[
     "update",
     "change",
     "delete",
+    "bystander",
     "twin",
     "last-room",
     "unblock",
@@ -45,6 +46,7 @@ _AT_TIMES: dict[Interleaving, float] = {
     "change": 4,
     "unusual": 3,
     "delete": 2,
+    "bystander": 1.5,
     "twin": 2,
     "lag": 3,
     "restart": 1.5,
@@ -91,6 +93,17 @@ def _delete(factory: StepFactory, focus: Sequence[str]) -> Steps:
         yield DeletePod(pod.name)
         if factory.rng.chance(0.4):
             yield twin
+
+
+def _bystander(factory: StepFactory, focus: Sequence[str]) -> Steps:
+    """A placed pod that has no part in the scenario goes. If there is none, one comes first."""
+    world, rng = factory.cluster.world(), factory.rng
+    names = [pod.name for pod, _ in world.placed if pod.name not in focus]
+    if not names and world.nodes:
+        pod = factory.plain_pod(world, {})
+        names = [pod.pod]
+        yield factory.resident(pod, rng.choice(world.nodes))
+    yield from [DeletePod(rng.choice(names))] if names else ()
 
 
 def _twin(factory: StepFactory, focus: Sequence[str]) -> Steps:
@@ -245,6 +258,7 @@ _INTERLEAVINGS: dict[Interleaving, Callable[[StepFactory, Sequence[str]], Steps]
     "update": _update,
     "change": _change,
     "delete": _delete,
+    "bystander": _bystander,
     "twin": _twin,
     "last-room": _last_room,
     "unblock": unblock,
