@@ -78,7 +78,11 @@ def _without_quorum(
     end = step_end(line, bind.position)
     binds, members = _binds(line, name, end), line.members(name, end)
     if Feature.GANG_REQUORUM in history.features:
-        counted = [one for each, one in binds if each.at >= span.opened and each.position < end]
+        # One that was gone before this pod came can have had no part in the same decision.
+        born = line.births[pod.uid][0]
+        gone = {e.pod.uid for at, e in history.each(Stored) if e.pod and e.deleted and at < born}
+        recent = (one for each, one in binds if each.at >= span.opened and each.position < end)
+        counted = [one for one in recent if one.uid not in gone]
     elif binds[0][0] is bind:
         stored = (each.pod for at, each in history.each(Stored) if at < end and each.pod)
         counted = [one for one in stored if one.uid in members and one.node]

@@ -56,6 +56,13 @@ def test_a_new_quorum_is_asked_only_of_those_that_promise_it():
     assert replaced(Feature.GANG_REQUORUM) is None
 
 
+def test_members_that_were_gone_before_a_pod_came_make_no_quorum_with_it():
+    script = gang()
+    script.pace = 0.001
+    script.bind("a").bind("b").do(DeletePod("a"), DeletePod("b")).pod("c", gang="g").bind("c")
+    assert script.failure == ("gang-needs-quorum", "too-few-members")
+
+
 def test_a_search_over_members_that_reaches_its_cap_is_unknown(monkeypatch):
     script = gang(members="abc", minimum=3, cpu="2").bind("a")
     monkeypatch.setattr(capped, "MOST_TRIES", 1)
