@@ -1,4 +1,4 @@
-"""Bugs of schedulers, nearly all of them real, each as a small override of the reference."""
+"""Bugs of schedulers, many of them real, each as a small override of the reference."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches

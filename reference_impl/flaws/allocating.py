@@ -116,7 +116,7 @@ FLAWS = (
         NO_ORIGIN,
         "A pod that fits nowhere has its claim deallocated, even if another pod uses it.",
         BLACK_BOX,
-        ("allocation-kept", "claims-before-bind"),
+        ("allocation-kept", "claims-before-bind", "device-exclusive"),
         Parts(scheduler=DeallocatesSharedClaims),
     ),
     Flaw(
