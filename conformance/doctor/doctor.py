@@ -116,11 +116,10 @@ class _SubjectChecks:
 
     def _passes_plain(self, check: DoctorCheck) -> bool:
         failure = self._runner.run(check, self._target.timing.start)
-        causes = self._missing_kinds()
-        if failure and not causes and not self._exit():
-            proxy = self._lane.proxy
-            watches = bool(proxy.taps["pods"].streams)
-            causes += hints.idleness(self._target, failure, proxy.refused.copy(), watches)
+        causes, refused = self._missing_kinds(), self._lane.proxy.refused.copy()
+        if failure and not hints.keeps_listing(refused) and not self._exit():
+            watches = bool(self._lane.proxy.taps["pods"].streams)
+            causes += hints.idleness(self._target, failure, refused, watches)
         return self._report(check, failure, causes)
 
     def _missing_kinds(self) -> list[str]:

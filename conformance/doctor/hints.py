@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from conformance.doctor.runner import FailedCheck
 from conformance.history.calls import Call, Event, OtherWrite
@@ -64,7 +64,7 @@ def _lacks_permission(target: Target) -> str:
     return f"{target.service_account or 'It'} lacks a permission (see below): grant it."
 
 
-def missing_kinds(refused: Iterable[Refused], server_version: str) -> Iterator[str]:
+def missing_kinds(refused: Collection[Refused], server_version: str) -> Iterator[str]:
     """What to do about the kinds that the subject lists and the apiserver does not serve."""
     absent = {path: _group_version(path) for path in _absent(refused)}
     builtin = {path: api for path, api in absent.items() if _is_builtin(api)}
@@ -78,7 +78,13 @@ def missing_kinds(refused: Iterable[Refused], server_version: str) -> Iterator[s
             "and its feature_gates."
         )
     if len(builtin) < len(absent):
-        yield "It waits for a kind that the cluster lacks (see below): add its CRD to manifests."
+        waits = "waits" if keeps_listing(refused) else "may be waiting"
+        yield f"It {waits} for a kind that the cluster lacks (see below): add its CRD to manifests."
+
+
+def keeps_listing(refused: Iterable[Refused]) -> bool:
+    """Whether it has asked again for a kind that is not served. Once, it may only have looked."""
+    return any(count > 1 for count in Counter(_absent_lists(refused)).values())
 
 
 def _group_version(path: str) -> str:
@@ -95,7 +101,7 @@ def _is_builtin(group_version: str) -> bool:
 def idleness(
     target: Target, failure: FailedCheck, refused: Iterable[Refused], watches_pods: bool
 ) -> Iterator[str]:
-    """Why a subject that runs, and finds every kind that it lists, has not done one plain job."""
+    """Why a subject that runs, and waits for no kind, has not done one plain job."""
     if any(each.status in _DENIED for each in refused):
         yield _lacks_permission(target)
         return
@@ -141,8 +147,12 @@ def log(whole: str, tail: str) -> Iterator[str]:
 
 
 def _absent(refused: Iterable[Refused]) -> list[str]:
-    lists = (each.path for each in refused if (each.method, each.status) == ("GET", 404))
-    return sorted({p for p in lists if (to := decoding.route(p)).resource and not to.name})
+    return sorted(set(_absent_lists(refused)))
+
+
+def _absent_lists(refused: Iterable[Refused]) -> list[str]:
+    paths = (each.path for each in refused if (each.method, each.status) == ("GET", 404))
+    return [path for path in paths if (to := decoding.route(path)).resource and not to.name]
 
 
 def _without_numbers(line: str) -> str:

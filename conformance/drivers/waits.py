@@ -23,8 +23,6 @@ from strategies.steps import OWN, Watch
 
 # It fits nowhere, and is taken last. Unlike a probe or a change to a node, it wakes no parked pod.
 SENTINEL = PodSpec((Container({"cpu": "1000000"}),), priority=-1000, may_preempt=False)
-# No leader gives up on its Lease in fewer seconds than this.
-_LAPSE = 2.5
 
 
 class Waiter:
@@ -239,7 +237,7 @@ class Waiter:
                 return
 
     def die(self, code: int | None, detail: str = "") -> None:
-        lapsed = self._lane.proxy.leases.leadership.longest_gap > _LAPSE
+        lapsed = self._lane.proxy.leases.leadership.lapsed(time.monotonic())
         if code is not None and self.elected and lapsed:
             raise HarnessError("the leader lost its Lease while the machine was too slow")
         if not self.died:

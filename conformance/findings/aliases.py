@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.findings.facts import Fact
+from conformance.findings.fact import Fact
 from conformance.findings.signature import Signature, contained, matching
 
 

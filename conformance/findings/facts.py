@@ -1,45 +1,24 @@
-"""The facts of a failure: what happened in its history, in words that name no object and no bug.
-
-A fact is a path such as `call/bind/pod-deleted`. Most come with the edit that takes them out of
-the trace. docs/triage.md lists the families.
-"""
+"""The facts of a failure. docs/triage.md lists their families."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import partial
-from typing import Any
 
 from conformance.findings import edits
 from conformance.findings.edits import Edit
-from conformance.findings.usual_forms import USUAL_FORMS
+from conformance.findings.fact import Fact
+from conformance.findings.pending_facts import pending_facts
+from conformance.findings.step_fields import extremes, field_paths, moderated
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Delivered, Ended, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
-from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Attachment, Node, Pod, Requirement, World
+from reference_impl.constraints.fit import FIT
+from reference_impl.objects import Pod
 from reference_impl.objects.kinds import kind_named
-from reference_impl.preemption import PREEMPTION
-from reference_impl.volumes import VOLUMES
-from strategies.steps import AddNode, CreatePod, Intercept, Release, Watch
+from strategies.steps import AddNode, CreatePod, Intercept, Release
 from strategies.steps.trace import AnyStep
-from strategies.steps.volumes import AttachVolume, SetVolume
-
-# Nearly every step has these, so they tell no two failures apart.
-_COMMON = ("do", "no_wait", "pod", "node", "requests", "limits", "allocatable", "topology_key")
-# A new object that is of no use to any pod.
-_IDLE: dict[Watch, AnyStep] = {
-    "nodes": AddNode("wake-up", {"cpu": "1m"}),
-    "volumes": SetVolume("wake-up"),
-}
-
-
-@dataclass(frozen=True)
-class Fact:
-    text: str
-    without: Edit | None = None
 
 
 def facts(failure: Failure) -> list[Fact]:
@@ -53,34 +32,10 @@ def facts(failure: Failure) -> list[Fact]:
         *reader.early_pods(),
         *reader.placements(),
         *reader.fields(),
-        *reader.unusual_forms(),
         *reader.steps_taken(),
-        *reader.situation(),
-        *reader.retries(),
+        *pending_facts(failure),
         Fact(f"symptom/{failure.violation.cause}"),
     ]
-
-
-def field_paths(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """The path to each field of a step that is not at its default."""
-    if isinstance(value, tuple):
-        yield from [(*path, "several")] if len(value) > 1 else ()
-        for each in value:
-            yield from field_paths(each, path)
-    elif isinstance(value, Requirement):
-        yield (*path, value.operator)
-    elif is_dataclass(value):
-        given = [
-            each.name
-            for each in fields(value)
-            if edits.default(value, each.name) not in (MISSING, getattr(value, each.name))
-        ]
-        for name in (each for each in given if each not in _COMMON):
-            yield from field_paths(getattr(value, name), (*path, name))
-        if path and not given:
-            yield (*path, "empty")
-    else:
-        yield path
 
 
 class _Reader:
@@ -208,13 +163,10 @@ class _Reader:
                 top = path[:2] if path[0] == "spec" else path[:1]
                 plainer = edits.rewrite([number], partial(_reset_if, step.do, top))
                 found.append(Fact("/".join(("field", owner, *path)), plainer))
+            for path in dict.fromkeys(extremes(step)):
+                plainer = edits.rewrite([number], partial(moderated, path=path))
+                found.append(Fact("/".join(("field", owner, *path)), plainer))
         return iter(sorted(found, key=lambda fact: not fact.text.startswith("field/own/spec")))
-
-    def unusual_forms(self) -> Iterator[Fact]:
-        for number, step in enumerate(self._steps):
-            for name, usual in USUAL_FORMS.items():
-                if usual(step) != step:
-                    yield Fact(f"field/{name}", edits.rewrite([number], usual))
 
     def steps_taken(self) -> Iterator[Fact]:
         """Each kind of step, the last first, with the role that its pod had then."""
@@ -226,47 +178,6 @@ class _Reader:
                 own = pod.uid == self._violation.pod
                 text += f"/{'own' if own else 'assumed' if assumed else _role(pod)}"
             yield Fact(text, edits.drop(number))
-
-    def situation(self) -> Iterator[Fact]:
-        """How things stand for the pod concerned, if it is pending."""
-        world = self._world
-        pod = next((each for each in world.pods if each.uid == self._violation.pod), None)
-        if pod is None or pod.node:
-            return
-        empty = world.without(world.pods)
-        if any(FIT.fits(pod, node, empty) for node in world.nodes):
-            yield Fact("own/fits-alone")
-        if any(_fits_in_part(pod, node, world) for node in world.nodes):
-            yield Fact("own/fits-in-part", edits.drop_pods(self._steps, [pod.name]))
-        used = {name for _, name in VOLUMES.used([pod], world, unbound=False)}
-        attached = [
-            n for n, s in enumerate(self._steps) if type(s) is AttachVolume and s.volume in used
-        ]
-        if any(each.volume in used for each in world.each(Attachment)):
-            yield Fact("own/volume-attached", edits.drop(*attached))
-        lower = [each.name for each in world.pods if each.priority < pod.priority]
-        named = self._violation.cause.split("/")
-        for blocker in _lifted_by_preemption(pod, world):
-            if blocker not in named:
-                yield Fact(f"own/also-blocked/{blocker}", edits.drop_pods(self._steps, lower))
-
-    def retries(self) -> Iterator[Fact]:
-        """The ways to wake the pod concerned once more, without hiding a wake-up that never came.
-
-        One is a second change of the kind that changed last. Any will do if the pod is seen to
-        have been tried since.
-        """
-        news = [
-            (at, e) for at, e in self._entries if isinstance(e, Delivered) and e.watch != "pods"
-        ]
-        for told, last in news[-1:]:
-            tries = (
-                each for each in self._line.every_exchange() if told < each.position < self._end
-            )
-            if any(self._line.uid_of(each) == (self._violation.pod or "") for each in tries):
-                yield Fact("race/retried", edits.append(_IDLE["nodes"]))
-            elif last.watch in _IDLE:
-                yield Fact(f"race/{last.watch}", edits.append(_IDLE[last.watch]))
 
     def _number(self, position: int) -> int:
         """The number of the step that was under way."""
@@ -321,14 +232,6 @@ class _Reader:
             yield from (name for name, differs in differences.items() if differs)
 
 
-def _fits_in_part(pod: Pod, node: Node, world: World) -> bool:
-    """Whether the node lacks nothing but room, and has some of each resource that it lacks."""
-    free = FIT.free(node, world)
-    blockers = {each.blocker for each in FIT.obstacles(pod, node, world)}
-    lacking = FIT.requests(pod.spec) - free
-    return blockers == {Blocker.RESOURCES} and all(free[name] > 0 for name in lacking)
-
-
 def _role(pod: Pod | None) -> str:
     if pod is None or pod.finished:
         return "gone"
@@ -337,8 +240,3 @@ def _role(pod: Pod | None) -> str:
 
 def _reset_if(do: str, path: tuple[str, ...], step: AnyStep) -> AnyStep:
     return edits.reset(step, path) if step.do == do else step
-
-
-def _lifted_by_preemption(pod: Pod, world: World) -> list[str]:
-    nodes = (node for node in world.nodes if PREEMPTION.helps(pod, node, world))
-    return sorted({str(each.blocker) for node in nodes for each in FIT.obstacles(pod, node, world)})

@@ -9,13 +9,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from conformance.findings.edits import Steps, edited
-from conformance.findings.facts import Fact, field_paths
+from conformance.findings.fact import Fact
+from conformance.findings.step_fields import field_paths
 from strategies.steps import Change, CreatePod
 from strategies.steps.trace import AnyStep, Trace
 
 Signature = Sequence[str]
 # The trigger of a race inside the subject, which no step causes. It is taken out by trying again,
-# with one more wake-up if the subject is seen to have had the first.
+# with whatever further wake-up the facts under `race/` allow.
 RACE = "race"
 
 
@@ -41,8 +42,11 @@ def without_trigger(signature: Signature, facts: Sequence[Fact], steps: Steps) -
 
 
 def sign(facts: Sequence[Fact]) -> tuple[str, ...]:
-    """The signature of a reduced failure: all of its facts, since each step in it is needed."""
-    return tuple(dict.fromkeys(fact.text for fact in facts))
+    """The signature of a reduced failure: all of its facts, since each step in it is needed.
+
+    Those under `race/` say how to try again, and nothing of what happened.
+    """
+    return tuple(dict.fromkeys(fact.text for fact in facts if not matching(RACE, [fact])))
 
 
 def signature_of(trace: Trace) -> Signature:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 from conformance.cluster.versions import is_before
 from conformance.findings.aliases import ALIASES, aliases_of
-from conformance.findings.facts import Fact
+from conformance.findings.fact import Fact
 from conformance.findings.signature import Signature, contained, signature_of
 from conformance.invariants.catalogue import INVARIANTS, Failure
 from conformance.targets.model import KnownIssue, Target, Waiver

@@ -1,8 +1,8 @@
 """What the subject may do to claims on devices, and what it must have done before a bind."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import takewhile
 
 from conformance.history import History
 from conformance.history.calls import Bind, OtherWrite
@@ -14,6 +14,7 @@ from conformance.invariants.models.revisions import Rewrite, rewrites
 from reference_impl.constraints.node_affinity import reaches
 from reference_impl.devices import DEVICES
 from reference_impl.objects import Claim, Node, Pod
+from reference_impl.objects.device import DeviceId
 from strategies.features import Feature
 
 _API = "Kubernetes API reference, ResourceClaim"
@@ -52,17 +53,26 @@ def device_exclusive(history: History) -> Iterator[Result]:
     return _each_allocation(history, _given_twice)
 
 
+def _crossed(claim: Claim, past: Sequence[Mapping[str, Claim]]) -> set[DeviceId]:
+    """The devices that a claim has shared with another since it was given them.
+
+    That happens when another client's allocation crosses the subject's, which may then take the
+    device for free as soon as either claim lets go of it.
+    """
+
+    def allocated(claims: Mapping[str, Claim]) -> bool:
+        return claim.name in claims and claims[claim.name].held == claim.held
+
+    others = (one for claims in takewhile(allocated, reversed(past)) for one in claims.values())
+    return {device for one in others if one.name != claim.name for device in one.held & claim.held}
+
+
 def _given_twice(history: History, made: Rewrite[Claim]) -> Result:
     line, this = timeline(history), made.exchange
     states = line.states["claims"]
-    # Once another client's allocation has crossed the subject's, nothing is promised of a device.
-    counts = (
-        Counter(device for claim in each.values() for device in claim.held)
-        for each in states.objects[: states.before(made.position) + 1]
-    )
-    crossed = {device for each in counts for device, count in each.items() if count > 1}
+    past = states.objects[: states.before(made.position) + 1]
     for other in line.truth(made.position).each(Claim):
-        if not (both := (other.held & made.after.held) - crossed):
+        if not (both := (other.held & made.after.held) - _crossed(other, past)):
             continue
         why = f"claim {other.name} has {min(both)[2]}"
         earlier = [

@@ -5,7 +5,7 @@ from reference_impl.objects import CsiNode, StorageClass, Volume
 from strategies.steps.volumes import SetAttachLimit
 
 
-def register_drivers(writer: Writer) -> None:
+def _register_drivers(writer: Writer) -> None:
     """Each driver that an example uses is on every node, with no limit until a step sets one."""
     world = writer.world()
     drivers = {each.driver for each in world.others if isinstance(each, Volume | StorageClass)}
@@ -25,4 +25,4 @@ def _set(step: SetAttachLimit, writer: Writer) -> None:
     writer.apply(step)
 
 
-PARTICULARS = Particulars("csi-nodes", {SetAttachLimit: _set})
+PARTICULARS = Particulars("csi-nodes", {SetAttachLimit: _set}, after_step=_register_drivers)

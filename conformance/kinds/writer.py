@@ -94,7 +94,7 @@ class Particulars:
     `steps` performs each type of step for which writing the difference will not do. `conditions`
     says, for a step that applies to the world, whether this apiserver would take it. `recorded`
     turns a decoded object into what a history holds. `removal_order` sorts an example's objects
-    when it ends.
+    when it ends. `after_step` keeps the kind in line with the others.
     """
 
     kind: Watch
@@ -102,3 +102,4 @@ class Particulars:
     conditions: Mapping[type[Change], Callable[[Any, Writer], bool]] = field(default_factory=dict)
     recorded: Callable[[Any], Any] = lambda value: value
     removal_order: Callable[[Json], int] = lambda raw: 0
+    after_step: Callable[[Writer], None] = lambda writer: None

@@ -8,8 +8,8 @@ from typing import Any
 from conformance.cluster.client import Admin
 from conformance.errors import InternalError
 from conformance.history.recorder import Recorder
-from conformance.kinds import csi_nodes, pods
-from conformance.kinds.catalogue import CONDITIONS, STEPS, particulars
+from conformance.kinds import pods
+from conformance.kinds.catalogue import CONDITIONS, PARTICULARS, STEPS, particulars
 from conformance.kinds.writer import LOST_RACE, PodDecoration
 from conformance.lane.codec import Codec
 from conformance.lane.fixtures import Fixtures
@@ -63,7 +63,8 @@ class Executor:
             STEPS[type(step)](step, self)
         else:
             self.apply(step)
-        csi_nodes.register_drivers(self)
+        for each in PARTICULARS:
+            each.after_step(self)
         self.collect()
 
     def clear(self) -> None:

@@ -69,7 +69,7 @@ class Adoption:
 
     def orphans(self, living: set[str]) -> list[Adopted]:
         """The objects that a garbage collector would delete, if only these pods were left."""
-        return [each for each in self.objects if each.owners and not each.owners & living]
+        return [each for each in self.objects if not each.owners & living]
 
     async def collect(self, objects: list[Adopted]) -> None:
         for each in objects:

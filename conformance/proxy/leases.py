@@ -1,6 +1,7 @@
 """The subject's Leases, kept in its lane's namespace, so that each lane elects its own leader."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ _NAMESPACE_LABEL = "schedcheck.dev/namespace"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _CLOSING_SECONDS = 5.0
+# No leader gives up on its Lease in fewer seconds than this.
+_LAPSE = 2.5
 
 
 def is_lease(where: Route) -> bool:
@@ -43,15 +46,17 @@ class Leadership:
     failing: bool = False
     looked: bool = False
     contested: bool = False
-    _longest_gap: float = 0.0
+    _lapse_ended: float = -math.inf
 
-    def renew(self) -> None:
-        self._longest_gap, self.renewed = self.longest_gap, time.monotonic()
+    def renew(self, now: float) -> None:
+        if self.renewed is not None and now - self.renewed > _LAPSE:
+            self._lapse_ended = now
+        self.renewed = now
 
-    @property
-    def longest_gap(self) -> float:
-        """The most seconds that have passed without a renewal, since the first."""
-        return max(self._longest_gap, time.monotonic() - self.renewed if self.renewed else 0.0)
+    def lapsed(self, now: float) -> bool:
+        """Whether a leader may give up now: its renewal is overdue, or has only just come."""
+        overdue = self.renewed is not None and now - self.renewed > _LAPSE
+        return overdue or now - self._lapse_ended < _LAPSE
 
 
 class Leases:
@@ -120,7 +125,7 @@ class Leases:
             body = answer.json()
             if not request.reads and body.get("kind") == "Lease":
                 self._writers[body["metadata"]["name"]] = identity
-                state.renew()
+                state.renew(time.monotonic())
             for each in (body, *(body.get("items") or ())):
                 _move_back(each)
             return replace(answer, body=orjson.dumps(body))

@@ -96,7 +96,10 @@ class Tap:
         self._to_standby.set()
 
     def promote(self) -> int | None:
-        """The standby has become the main process, and keeps its delay. Gives its versions."""
+        """The standby has become the main process, and keeps its delay.
+
+        If it is behind, this gives the version that it has got to.
+        """
         behind = self.standby_delayed
         self.resume()
         if behind:

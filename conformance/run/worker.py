@@ -72,6 +72,8 @@ class Worker:
         coordination = opened.enter_context(self._channel.posted_on(Coordination(folder)))
         # What has been imported lives for ever, and need not be scanned at every collection.
         gc.freeze()
+        # Most garbage is small values with no cycles, which need no collection at all.
+        gc.set_threshold(20_000)
         # A lane has a pulse in every wait but that for an adapter's answer.
         answer = max(target.timing.start, CONFIRMING * target.timing.barrier)
         self._channel.heartbeat.expect(max(SILENT_SECONDS, answer + 10))

@@ -89,10 +89,11 @@ def ceiling_is_exceeded(pods: Pods, outlook: Outlook) -> bool:
 
     Room that victims leave on one node may then not be there for the whole cluster.
     """
+    if outlook.line.ceiling != "allocatable":
+        return False
     world = outlook.world
     nodeless = any(pod.charged and not world.node(pod.node) for pod in world.pods)
-    overcommitted = any(-FIT.free(node, world) for node in world.nodes)
-    return outlook.line.ceiling == "allocatable" and (nodeless or overcommitted)
+    return nodeless or any(-FIT.free(node, world) for node in world.nodes)
 
 
 WAITS = (_room_is_set_aside, _awaits_its_victims, _cluster_is_full)

@@ -18,5 +18,6 @@ def as_resource(raw):
 
 
 if __name__ == "__main__":
-    orjson.loads = lambda data: json.loads(data, object_hook=as_resource)
+    loads = orjson.loads
+    orjson.loads = lambda data: json.loads(orjson.dumps(loads(data)), object_hook=as_resource)
     runpy.run_module("reference_impl.scheduler", run_name="__main__")

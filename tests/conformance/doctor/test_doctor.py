@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from conformance.cluster.backends import open_cluster
 from conformance.doctor import hints
 from conformance.doctor.doctor import doctor
 from conformance.proxy.server import Refused
@@ -31,6 +32,13 @@ for path in ("/api/v1/pods", "/apis/acme.example/v1/gangs"):
         threading.Thread(target=list, args=(client.watch(path + "?watch=1"),)).start()
 """
 '''
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    """What doctor says depends on the CRDs, which other tests leave on the session's cluster."""
+    with open_cluster("local") as endpoint:
+        yield endpoint
 
 
 @pytest.fixture

@@ -64,6 +64,14 @@ def test_another_clients_allocation_counts_only_once_it_is_seen():
     assert allocate(script, given("d0"), "z", "b").failure is None
 
 
+def test_a_device_that_was_once_given_twice_is_judged_again_in_later_claims():
+    script = having(wanting("x")).lag("claims").do(wanting("y", allocation=given("d0")))
+    allocate(script, given("d0")).do(DeleteClaim("x"), DeleteClaim("y"))
+    script.do(wanting("v"), wanting("w")).pod("b", claims=("v",)).pod("c", claims=("w",))
+    assert allocate(script, given("d0"), "v", "b").failure is None
+    assert allocate(script, given("d0"), "w", "c").failure == ("device-exclusive", "own-allocation")
+
+
 @pytest.mark.parametrize(
     ("claim", "allocation", "cause"),
     [

@@ -12,6 +12,7 @@ from conformance.history.timeline import timeline
 from conformance.lane.lane import open_lane
 from conformance.names import LANE_LABEL
 from conformance.proxy import protobuf
+from conformance.proxy.leases import Leadership
 from conformance.targets.loading import load_target
 from strategies.steps import AddNode, CreatePod, Restart
 
@@ -123,3 +124,14 @@ def test_kube_scheduler_leads_in_two_lanes_and_after_a_restart(endpoint, tmp_pat
         assert bound == [["n1"], ["n1", "n1"]]
         assert timeline(lane.history).exchanges(OtherWrite) == []
         assert lane.admin.call("GET", f"{LEASES}/kube-scheduler", tolerate=(404,)).status == 404
+
+
+def test_a_lapse_excuses_only_an_exit_that_follows_it_at_once():
+    leadership = Leadership()
+    assert not leadership.lapsed(100)
+    leadership.renew(100)
+    assert (leadership.lapsed(102), leadership.lapsed(103)) == (False, True)
+    leadership.renew(104)
+    assert leadership.lapsed(105)
+    leadership.renew(106)
+    assert not leadership.lapsed(107)

@@ -1,0 +1,101 @@
+"""The facts of how things stand for the pod that a failure concerns, and of how to wake it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from conformance.findings import edits
+from conformance.findings.edits import Edit, Steps
+from conformance.findings.fact import Fact
+from conformance.history.entries import Delivered
+from conformance.history.timeline import timeline
+from conformance.invariants.catalogue import Failure
+from reference_impl.constraints.fit import FIT, Blocker
+from reference_impl.constraints.requests import Amounts, quantity
+from reference_impl.objects import Attachment, Container, Node, Pod, PodSpec, World
+from reference_impl.preemption import PREEMPTION
+from reference_impl.volumes import VOLUMES
+from strategies.steps import AddNode, CreatePod, Watch
+from strategies.steps.trace import AnyStep
+from strategies.steps.volumes import AttachVolume, SetVolume
+
+# A new object that is of no use to any pod.
+_IDLE: dict[Watch, AnyStep] = {
+    "nodes": AddNode("wake-up", {"cpu": "1m"}),
+    "volumes": SetVolume("wake-up"),
+}
+
+
+def pending_facts(failure: Failure) -> Iterator[Fact]:
+    end = failure.violation.position + 1
+    world = timeline(failure.history).truth(end)
+    for pod in world.pods:
+        if pod.uid == failure.violation.pod and not pod.node:
+            yield from _situation(pod, world, failure.history.steps(end), failure.violation.cause)
+    yield from _retries(failure, end)
+
+
+def _situation(pod: Pod, world: World, steps: Steps, cause: str) -> Iterator[Fact]:
+    empty = world.without(world.pods)
+    if any(FIT.fits(pod, node, empty) for node in world.nodes):
+        yield Fact("own/fits-alone")
+    if partly := [node for node in world.nodes if _fits_in_part(pod, node, world)]:
+        yield Fact("own/fits-in-part", _without_free_room(pod, partly, world, steps))
+    used = {name for _, name in VOLUMES.used([pod], world, unbound=False)}
+    if any(each.volume in used for each in world.each(Attachment)):
+        attached = (n for n, s in enumerate(steps) if type(s) is AttachVolume and s.volume in used)
+        yield Fact("own/volume-attached", edits.drop(*attached))
+    lower = [each.name for each in world.pods if each.priority < pod.priority]
+    for blocker in _lifted_by_preemption(pod, world):
+        if blocker not in cause.split("/"):
+            yield Fact(f"own/also-blocked/{blocker}", edits.drop_pods(steps, lower))
+
+
+def _fits_in_part(pod: Pod, node: Node, world: World) -> bool:
+    """Whether the node lacks nothing but room, and has some of each resource that it lacks."""
+    free = FIT.free(node, world)
+    blockers = {each.blocker for each in FIT.obstacles(pod, node, world)}
+    lacking = FIT.requests(pod.spec) - free
+    return blockers == {Blocker.RESOURCES} and all(free[name] > 0 for name in lacking)
+
+
+def _without_free_room(pod: Pod, nodes: Sequence[Node], world: World, steps: Steps) -> Edit:
+    """Other schedulers' pods take that room, and the pod comes last and asks for so much less."""
+    wanted = FIT.requests(pod.spec)
+    rooms = {node.name: FIT.free(node, world) for node in nodes}
+    parts = {at: Amounts({key: room[key] for key in wanted - room}) for at, room in rooms.items()}
+    fillers = [
+        CreatePod(f"filler-{at}"[:30], _asking(PodSpec(), part), node=at, foreign=True)
+        for at, part in parts.items()
+    ]
+    least = wanted - max(parts.values(), key=Amounts.total)
+    made = [each for each in steps if isinstance(each, CreatePod) and each.pod == pod.name]
+    again = [replace(each, spec=_asking(each.spec, least)) for each in made[-1:]]
+    return edits.together(edits.drop_pods(steps, [pod.name]), *map(edits.append, fillers + again))
+
+
+def _asking(spec: PodSpec, wanted: Amounts) -> PodSpec:
+    demand = {name: quantity(name, n) for name, n in wanted.items() if name != "pods"}
+    limits = {name: text for name, text in demand.items() if "/" in name}
+    containers = (Container(demand, limits),)
+    return replace(spec, containers=containers, init_containers=(), overhead={}, requests={})
+
+
+def _lifted_by_preemption(pod: Pod, world: World) -> list[str]:
+    nodes = (node for node in world.nodes if PREEMPTION.helps(pod, node, world))
+    return sorted({str(each.blocker) for node in nodes for each in FIT.obstacles(pod, node, world)})
+
+
+def _retries(failure: Failure, end: int) -> Iterator[Fact]:
+    """The ways to wake the pod once more, without hiding a wake-up that never came.
+
+    One is a second change of the kind that changed last. Any will do if the pod is seen to have
+    been tried since.
+    """
+    line, delivered = timeline(failure.history), failure.history.each(Delivered)
+    news = [(at, each) for at, each in delivered if at < end and each.watch != "pods"]
+    for told, last in news[-1:]:
+        tries = (each for each in line.every_exchange() if told < each.position < end)
+        if any(line.uid_of(each) == (failure.violation.pod or "") for each in tries):
+            yield Fact("race/retried", edits.append(_IDLE["nodes"]))
+        elif last.watch in _IDLE:
+            yield Fact(f"race/{last.watch}", edits.append(_IDLE[last.watch]))
