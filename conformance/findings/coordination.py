@@ -11,7 +11,7 @@ class Coordination:
     """Claims, each of which only one lane can make, and a flag that ends the search."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def stop(self) -> None:
         """Let no lane search on. One that is reducing a finding finishes that."""
@@ -29,11 +29,11 @@ class Coordination:
         except FileExistsError:
             return False
         except OSError as error:
-            raise HarnessError(f"cannot write to {self._folder}: {error.strerror}") from error
+            raise HarnessError(f"cannot write to {self.folder}: {error.strerror}") from error
         return True
 
     def claimed(self, *key: object) -> bool:
         return self._file(key).exists()
 
     def _file(self, key: tuple[object, ...]) -> Path:
-        return self._folder / f"claim-{sha256(repr(key).encode()).hexdigest()[:24]}"
+        return self.folder / f"claim-{sha256(repr(key).encode()).hexdigest()[:24]}"

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from conformance.cluster.versions import is_before
 from conformance.findings.aliases import ALIASES, aliases_of
 from conformance.findings.fact import Fact
-from conformance.findings.signature import Signature, contained, signature_of
+from conformance.findings.signature import RACE, Signature, contained, signature_of
 from conformance.invariants.catalogue import INVARIANTS, Failure
 from conformance.targets.model import KnownIssue, Target, Waiver
 from conformance.targets.reading import read_text
@@ -59,7 +59,10 @@ class Waivers:
         return replace(made, today=today or made.today)
 
     def matches(self, failure: Failure, facts: Sequence[Fact]) -> list[Match]:
-        """The matches in force come first, waivers before issues, and those with no signature."""
+        """The matches in force come first, waivers before issues, and those with no signature.
+
+        A race comes last, since no trigger shows it to be the wrong one.
+        """
         invariant, symptom = failure.key
         names = [(symptom, ()), *((a.cause, a.signature) for a in aliases_of(symptom, facts))]
         found = []
@@ -74,7 +77,9 @@ class Waivers:
                     found.append(self._match(entry, cause, signature))
             elif named := [each for each in names if _names(entry, invariant, each[0])]:
                 found.append(self._match(entry, *named[0]))
-        return sorted(found, key=lambda m: (_ORDER.index(m.status), bool(m.signature)))
+        return sorted(
+            found, key=lambda m: (_ORDER.index(m.status), bool(m.signature), RACE in m.signature)
+        )
 
     def outcomes(self, findings: Iterable[Finding]) -> list[WaiverResult]:
         """What became of each waiver."""

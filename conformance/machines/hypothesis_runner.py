@@ -1,6 +1,6 @@
 """Lets Hypothesis generate a batch of examples for one machine."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 from unittest.mock import patch
@@ -17,7 +17,6 @@ from strategies.features import Features
 from strategies.rng import Rng, SeededRng, Seen
 from strategies.steps import Step
 from strategies.steps.trace import AnyStep
-from strategies.vocabulary import Vocabulary
 
 # From its tenth example on, Hypothesis mostly mutates the last one: a lane would then stay with one
 # set of features for a minute.
@@ -31,7 +30,7 @@ class Batch:
     """A few examples of one machine, from one seed.
 
     `wanted` says whether to run one more example, and `ended` is given its step count and error.
-    `avoid` is given the steps so far and the next one, and says whether to leave that out.
+    `narrowed` are the features that the latest was made from.
 
     A clock in a precondition would make Hypothesis's draws inconsistent, so once no more examples
     are wanted the rules still draw, but do nothing. For the same reason nothing is raised through
@@ -45,7 +44,7 @@ class Batch:
     seed: int
     wanted: Callable[[], bool]
     ended: Callable[[int, Exception | None], None]
-    avoid: Callable[[Sequence[AnyStep], AnyStep], bool] = lambda taken, step: False
+    narrowed: Features = frozenset()
     count: int = 0
     failure: Exception | None = None
 
@@ -72,8 +71,7 @@ class Batch:
 class _Example:
     def __init__(self, batch: Batch) -> None:
         self.driver: Any = batch.driver
-        machine = batch.machine
-        self.vocabulary = Vocabulary(batch.features, machine.resources, quotas=machine.quotas)
+        self.vocabulary = batch.machine.vocabulary(batch.features)
         self.seen = batch.seen
         self._batch = batch
         self._taken: list[AnyStep] = []
@@ -86,6 +84,9 @@ class _Example:
     def rng(self, seed: int) -> Rng:
         """Hypothesis often repeats a draw from one example to the next; an Rng should not."""
         return SeededRng(f"{self._batch.seed}/{self._batch.count}/{seed}")
+
+    def narrow(self, features: Features) -> None:
+        self._batch.narrowed = features
 
     def play(self, steps: Iterable[Step]) -> None:
         self._guarded(lambda: self._take(cast(Iterable[AnyStep], steps)))
@@ -100,7 +101,7 @@ class _Example:
     def _take(self, steps: Iterable[AnyStep]) -> None:
         left = iter(steps)
         while self._live and (step := next(left, None)):
-            if not self._batch.avoid(self._taken, step) and self.driver.take(step):
+            if self.driver.take(step):
                 self._taken.append(step)
 
     @property

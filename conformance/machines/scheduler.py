@@ -109,5 +109,12 @@ class SchedulerMachine(Rules):
 
 
 SCHEDULER = Machine(
-    "scheduler", "black-box", SchedulerDriver, SchedulerMachine, 5, coverage.scheduler, weight=3
+    "scheduler",
+    "black-box",
+    SchedulerDriver,
+    SchedulerMachine,
+    5,
+    coverage.scheduler,
+    weight=3,
+    guided=True,
 )

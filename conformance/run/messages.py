@@ -59,6 +59,7 @@ class Job(_Message):
     examples: int | None = None
     fail_fast: bool = False
     strict: bool = False
+    guided: bool = True
     corpus: dict[str, str] = {}
     endpoint: Endpoint | None = None
     folder: str | None = None

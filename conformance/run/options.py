@@ -36,6 +36,7 @@ class Options:
     corpus: Path | None = None
     baseline: str | None = None
     reduce: bool = False
+    guided: bool = True
 
 
 def budget(text: str | None, examples: int | None) -> float | None:

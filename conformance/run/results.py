@@ -39,6 +39,7 @@ class Results:
         self._entries: dict[str, Evidence] = {}
         self._settled: set[str] = set()
         self._sightings: Counter[tuple[str, bool]] = Counter()
+        self._found_after: dict[str, float] = {}
         self._histories: list[str] = []
 
     @property
@@ -62,8 +63,11 @@ class Results:
     def finding(self, key: str) -> Finding:
         unchecked = self._sightings[key, True]
         sightings = max(self._sightings[key, False], 1) + unchecked
-        counts = {"sightings": sightings, "unchecked": unchecked}
-        return self._entries[key].finding.model_copy(update=counts)
+        finding = self._entries[key].finding
+        # The evidence that is kept is the shortest, which may be of a later sighting.
+        first = self._found_after.get(key, finding.found_after)
+        totals = {"sightings": sightings, "unchecked": unchecked, "found_after": first}
+        return finding.model_copy(update=totals)
 
     def progress(self, lane: Hashable, stats: Stats) -> None:
         """Take one lane's running totals, in place of its earlier ones."""
@@ -81,6 +85,9 @@ class Results:
         first = self._entries.pop(record.replaces or "", None) if record.replaces != key else None
         finding = record.evidence.finding.model_copy(update={"run": self.setup.id})
         rank = (record.final, -finding.steps)
+        if record.replaces:
+            earliest = self._found_after.get(key, finding.found_after)
+            self._found_after[key] = min(earliest, finding.found_after)
         if not (old and old.finding.trace and (key in self._settled, -old.finding.steps) > rank):
             self._settled |= {key} if record.final else set()
             self._save(key, record.evidence.model_copy(update={"finding": finding}), old or first)

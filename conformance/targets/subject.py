@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from conformance.targets.container import RunningContainer
     from conformance.targets.image import ImageRunner
 
+# A Go program writes its coverage there as it exits, and so must not simply be killed.
+_GO_COVERAGE, _EXIT_SECONDS = "GOCOVERDIR", 3.0
+
 
 @dataclass(frozen=True)
 class Site:
@@ -112,7 +115,10 @@ class Subject:
             self._standby.stop()
 
     def stop(self) -> None:
+        counts = _GO_COVERAGE in (*self.target.env, *self.target.inherit_env)
         for process in filter(None, (self._standby, *reversed(self._processes))):
+            if counts and isinstance(process, Process):
+                process.stop(_EXIT_SECONDS)
             process.stop()
         self._standby = None
 

@@ -1,0 +1,1 @@
+"""What a search learns as it goes, and how that steers it."""
