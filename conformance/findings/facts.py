@@ -47,7 +47,7 @@ class _Reader:
         self._end = failure.violation.position + 1
         self._entries = list(enumerate(self._line.entries[: self._end]))
         self._starts = [at for at, entry in self._entries if isinstance(entry, Stepped)]
-        self._steps = failure.history.steps(self._end)
+        self._steps = failure.steps
         self._world = self._line.truth(self._end)
 
     def relists(self) -> Iterator[Fact]:

@@ -30,7 +30,7 @@ def pending_facts(failure: Failure) -> Iterator[Fact]:
     world = timeline(failure.history).truth(end)
     for pod in world.pods:
         if pod.uid == failure.violation.pod and not pod.node:
-            yield from _situation(pod, world, failure.history.steps(end), failure.violation.cause)
+            yield from _situation(pod, world, failure.steps, failure.violation.cause)
     yield from _retries(failure, end)
 
 

@@ -34,8 +34,7 @@ class Sighting:
 
     @property
     def steps(self) -> list[AnyStep]:
-        """The steps that did something, up to the violation."""
-        return self.failure.history.steps(self.failure.violation.position + 1)
+        return self.failure.steps
 
     @property
     def proven(self) -> bool:

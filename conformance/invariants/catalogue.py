@@ -18,6 +18,7 @@ from conformance.invariants import (
     volumes,
 )
 from conformance.invariants.invariant import Invariant, Unknown, Violation
+from strategies.steps.trace import AnyStep
 
 # Of two violations by one call, the first here is reported.
 INVARIANTS: tuple[Invariant, ...] = (
@@ -61,6 +62,11 @@ class Failure:
     @property
     def key(self) -> Key:
         return self.invariant, self.violation.cause
+
+    @property
+    def steps(self) -> list[AnyStep]:
+        """The steps that did something, up to the violation."""
+        return self.history.steps(self.violation.position + 1)
 
     @property
     def non_fatal(self) -> bool:

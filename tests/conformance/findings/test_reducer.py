@@ -1,13 +1,22 @@
 """The reducer, on a written subject that overlooks terminating pods."""
 
 from conformance.findings import explanation
-from conformance.findings.reducer import reduce, steps_of
+from conformance.findings.reducer import reduce
 from conformance.history import file as history_file
 from conformance.invariants.catalogue import Failure, judge
 from conformance.invariants.invariant import Violation
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Container, PodSpec, Toleration
-from strategies.steps import AddNode, Change, CreatePod, DeletePod, Intercept, SetPhase, UpdateNode
+from strategies.steps import (
+    AddNode,
+    Change,
+    CreatePod,
+    DeletePod,
+    Intercept,
+    ResizePod,
+    SetPhase,
+    UpdateNode,
+)
 from strategies.steps.component import SetLimits
 from tests.conformance.invariants.written import Script
 
@@ -46,7 +55,7 @@ def fails(steps):
 
 
 def test_only_what_matters_is_left():
-    steps = steps_of(reduce(fails(NOISY), fails, lambda: True))
+    steps = reduce(fails(NOISY), fails, lambda: True).steps
     assert list(map(str, steps)) == [
         "add node n1  cpu 4",
         "create pod b  on n1, cpu 3",
@@ -63,12 +72,12 @@ def test_ballast_goes_with_its_room_and_updates_are_folded_in():
         DeletePod("c", graceful=True),
         pod("d", "1"),
     ]
-    reduced = steps_of(reduce(fails(steps), fails, lambda: True))
+    reduced = reduce(fails(steps), fails, lambda: True).steps
     assert (len(reduced), reduced[0]) == (4, AddNode("n1", {"cpu": "2"}))
 
 
 def test_without_time_it_is_only_cut_off_at_the_violation():
-    assert steps_of(reduce(fails(NOISY), fails, lambda: False)) == NOISY[:-1]
+    assert reduce(fails(NOISY), fails, lambda: False).steps == NOISY[:-1]
 
 
 def test_the_story_puts_each_call_under_its_step():
@@ -100,5 +109,33 @@ def test_a_pod_goes_with_its_share_of_a_limit():
         return Failure("limits-hold", end, history) if limits and pods > limits[0] else None
 
     steps = [SetLimits(total=3), *map(CreatePod, "abcd")]
-    reduced = steps_of(reduce(over_the_limit(steps), over_the_limit, lambda: True))
+    reduced = reduce(over_the_limit(steps), over_the_limit, lambda: True).steps
     assert (len(reduced), reduced[0]) == (3, SetLimits(total=1))
+
+
+def test_a_pod_is_born_with_the_size_that_it_was_given_later():
+    steps = [
+        AddNode("n1", {"cpu": "4"}),
+        pod("a", "1"),
+        ResizePod("a", {"cpu": "3"}),
+        DeletePod("a", graceful=True),
+        pod("b", "2"),
+    ]
+    reduced = reduce(fails(steps), fails, lambda: True).steps
+    assert [step.do for step in reduced] == ["add-node", "create-pod", "delete-pod", "create-pod"]
+
+
+def test_two_steps_go_that_only_undo_each_other():
+    steps = [
+        AddNode("n1", {"cpu": "4"}),
+        pod("a", "3"),
+        DeletePod("a", graceful=True),
+        pod("b", "2"),
+    ]
+    undone = [UpdateNode("n1", cordoned=True), UpdateNode("n1", cordoned=False)]
+
+    def fails_unless_parted(steps):
+        return None if sum(map(steps.count, undone)) == 1 else fails(steps)
+
+    longer = [*steps[:3], *undone, steps[3]]
+    assert len(reduce(fails(longer), fails_unless_parted, lambda: True).steps) == 4

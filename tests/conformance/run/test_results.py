@@ -182,3 +182,12 @@ def test_the_reduced_form_prevails_and_every_sighting_is_counted(tmp_path):
         results.sighted("cpu", unchecked)
     [finding] = results.findings
     assert (finding.steps, finding.sightings, finding.unchecked) == (4, 3, 2)
+
+
+def test_an_entry_has_its_shortest_evidence_and_the_time_of_its_first(tmp_path):
+    results = begin(tmp_path)
+    for steps, seconds in ((20, 7.0), (5, 300.0), (9, 400.0)):
+        sighting = record(steps=steps, replaces=f"saved-{steps}")
+        sighting.evidence.finding.found_after = seconds
+        finding = found(results, sighting)
+    assert (finding.steps, finding.found_after) == (5, 7.0)
