@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import uvloop
 
@@ -21,6 +21,7 @@ class Background:
         self._patience = patience
         self._stuck = False
         self._loop = uvloop.new_event_loop()
+        self._loop.set_exception_handler(_unless_hung_up)
         self._thread = threading.Thread(target=self._loop.run_forever, name="lane", daemon=True)
         self._thread.start()
 
@@ -40,3 +41,9 @@ class Background:
         self._thread.join(0 if self._stuck else self._patience)
         if not self._thread.is_alive():
             self._loop.close()
+
+
+def _unless_hung_up(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A subject is often killed in the middle of a TLS record, which is nothing to report."""
+    if "transport" not in context:
+        loop.default_exception_handler(context)

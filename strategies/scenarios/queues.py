@@ -1,7 +1,8 @@
 """Queues that are filled to the edge of their limits, and shares that are claimed back."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from reference_impl.constraints.fit import FIT
 from reference_impl.constraints.requests import amounts, quantity
@@ -10,9 +11,10 @@ from reference_impl.queues import QUEUES
 from strategies.features import Feature
 from strategies.objects.batch import queue_edits
 from strategies.objects.pods import pinned
+from strategies.rng import Rng
 from strategies.scenarios.interleavings import at_times
 from strategies.scenarios.setup import Steps, intercepted, lagging, release_all
-from strategies.step_factory import MOST_PODS, StepFactory
+from strategies.step_factory import MOST_PODS, TRIES, StepFactory
 from strategies.steps import Change, CreatePod, DeletePod, ReapPod, SetPhase, SetQueue, Step
 from strategies.steps.batch import children
 
@@ -61,6 +63,17 @@ def fill(factory: StepFactory) -> Steps:
     yield from filter(None, [factory.rng.rarest(ways, factory.seen)])
 
 
+class _Holder(NamedTuple):
+    """A queue's share and the sizes of its pods, in units."""
+
+    share: int
+    pods: tuple[int, ...]
+
+    @property
+    def surplus(self) -> int:
+        return sum(self.pods) - self.share
+
+
 def claim_share(factory: StepFactory) -> Steps:
     """Queues at and over their shares fill a node, and another asks for its own share there."""
     rng, world = factory.rng, factory.cluster.world()
@@ -71,17 +84,12 @@ def claim_share(factory: StepFactory) -> Steps:
     quotas = factory.vocabulary.quotas
     if crowded or unit < 100 or not quotas.shares or "cpu" not in quotas.resources:
         return (yield from fill(factory))
-    # In units: the claim, what is idle, what a queue at its share has, and what is borrowed.
-    claim = rng.randint(1, 3)
-    idle = rng.below(claim)
-    exact = rng.randint(0, min(slots - claim - 1, 2))
-    borrower = slots - idle - exact
-    share = max(borrower - (claim - idle) - rng.weighted({0: 4, 1: 2, -1: 1}), 1)
-    holders = [(borrower, share), *[(exact, exact)] * bool(exact)]
-    for held, entitled in rng.shuffled(holders):
-        queue = _shared(factory, entitled * unit, slots * unit)
+    layouts = [_layout(rng, slots) for _ in range(2 * TRIES)]
+    claim, holders = rng.rarest(((_choice(e[1]), e) for e in layouts), factory.seen) or layouts[0]
+    for holder in holders:
+        queue = _shared(factory, holder.share * unit, slots * unit)
         yield replace(queue, no_wait=True)
-        yield from _residents(factory, queue.queue, node, held, unit)
+        yield from _residents(factory, queue.queue, node, [size * unit for size in holder.pods])
     yield (claimant := _shared(factory, claim * unit, slots * unit))
     yield from intercepted(factory, "removal", 0.15)
     world = factory.cluster.world()
@@ -105,12 +113,34 @@ def _shared(factory: StepFactory, share: int, most: int) -> SetQueue:
     return SetQueue(factory.new_name("q"), limits[0], limits[1])
 
 
-def _residents(factory: StepFactory, queue: str, node: Node, units: int, unit: int) -> Steps:
-    """Running pods of one or two units each."""
-    while units:
-        size = min(factory.rng.weighted({1: 3, 2: 2}), units)
-        units -= size
-        pod = factory.plain_pod(factory.cluster.world(), {"cpu": size * unit}, queue=queue)
+def _layout(rng: Rng, slots: int) -> tuple[int, list[_Holder]]:
+    """A claim, and the queues in its way: one that has borrowed, and often one at its share."""
+    claim = rng.randint(1, 3)
+    idle = rng.below(claim)
+    exact = rng.randint(0, min(slots - claim - 1, 2))
+    borrower = slots - idle - exact
+    share = max(borrower - (claim - idle) - rng.weighted({0: 4, 1: 2, -1: 1}), 1)
+    holders = [_Holder(share, _split(rng, borrower)), _Holder(exact, _split(rng, exact))]
+    return claim, rng.shuffled(each for each in holders if each.pods)
+
+
+def _split(rng: Rng, units: int) -> tuple[int, ...]:
+    size = min(rng.weighted({1: 3, 2: 2}), units)
+    return (size, *_split(rng, units - size)) if units else ()
+
+
+def _choice(holders: Sequence[_Holder]) -> tuple[str, ...]:
+    """What it would do to its queue's share to take the oldest pod, and the newest."""
+
+    def effect(holder: _Holder, size: int) -> str:
+        return "keeps" if size <= holder.surplus else "crosses" if holder.surplus else "breaks"
+
+    return "reclaim", *(effect(holders[end], holders[end].pods[end]) for end in (0, -1))
+
+
+def _residents(factory: StepFactory, queue: str, node: Node, sizes: Sequence[int]) -> Steps:
+    for cpu in sizes:
+        pod = factory.plain_pod(factory.cluster.world(), {"cpu": cpu}, queue=queue)
         yield replace(pod, node=node.name, no_wait=True)
         yield SetPhase(pod.pod, no_wait=True)
 
