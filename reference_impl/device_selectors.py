@@ -10,20 +10,32 @@ from reference_impl.capped import UndecidedError
 from reference_impl.constraints.requests import amount
 from reference_impl.objects import Device
 
+# A quantity or a version. It is no plain number, so that no operator applies that Kubernetes lacks.
+_Ordered = Mapping[str, Any]
 
-def _quantity(text: str) -> dict[str, int]:
-    """Not a plain number, so that no operator applies to it that Kubernetes lacks."""
+
+def _quantity(text: str) -> _Ordered:
     return {"thousandths": amount("cpu", text)}
 
 
-def _compare(one: Mapping[str, int], other: Mapping[str, int]) -> int:
-    difference = one["thousandths"] - other["thousandths"]
-    return (difference > 0) - (difference < 0)
+def _semver(text: str) -> _Ordered:
+    """That of a pre-release or a build is not understood."""
+    major, minor, patch = map(int, text.split("."))
+    return {"release": [major, minor, patch]}
+
+
+def _compare(one: _Ordered, other: _Ordered) -> int:
+    [key] = one
+    return int(one[key] > other[key]) - int(one[key] < other[key])
 
 
 # The part of Kubernetes' own libraries that is known here.
 _FUNCTIONS = {
     "quantity": _quantity,
+    "semver": _semver,
+    "major": lambda version: version["release"][0],
+    "minor": lambda version: version["release"][1],
+    "patch": lambda version: version["release"][2],
     "compareTo": _compare,
     "isGreaterThan": lambda one, other: _compare(one, other) > 0,
     "isLessThan": lambda one, other: _compare(one, other) < 0,
@@ -36,7 +48,7 @@ def qualified(name: str, driver: str) -> str:
 
 def selects(expression: str, driver: str, device: Device) -> bool:
     """It raises UndecidedError for an expression that fails, or that is not understood."""
-    described = orjson.dumps([dict(device.attributes), dict(device.capacity)])
+    described = orjson.dumps([*map(dict, (device.attributes, device.capacity, device.versions))])
     if (result := _evaluated(expression, driver, described)) is None:
         raise UndecidedError("a device selector cannot be evaluated")
     return result
@@ -47,13 +59,15 @@ def _evaluated(expression: str, driver: str, described: bytes) -> bool | None:
     # It takes as long to import as all of the reference.
     import cel
 
-    attributes, capacity = orjson.loads(described)
-    device = {
-        "driver": driver,
-        "attributes": _by_domain(attributes, driver),
-        "capacity": _by_domain({key: _quantity(text) for key, text in capacity.items()}, driver),
-    }
+    attributes, capacity, versions = orjson.loads(described)
     try:
+        attributes |= {key: _semver(text) for key, text in versions.items()}
+        capacity = {key: _quantity(text) for key, text in capacity.items()}
+        device = {
+            "driver": driver,
+            "attributes": _by_domain(attributes, driver),
+            "capacity": _by_domain(capacity, driver),
+        }
         result = cel.evaluate(expression, {"device": device, **_FUNCTIONS})
     except Exception:
         return None

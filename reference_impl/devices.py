@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 from reference_impl.capped import Cap
 from reference_impl.constraints.node_affinity import reaches
@@ -45,14 +46,22 @@ class Offer:
         return (self.slice.nodes,) if self.slice.nodes else ()
 
     def attribute(self, name: str) -> tuple[type, object] | None:
-        """With its type, since 1 is not true."""
-        values = self.device.attributes.items()
+        """With its type, since 1 is not true, and a version is no string."""
+        versions = ((key, (text,)) for key, text in self.device.versions.items())
+        values = (*self.device.attributes.items(), *versions)
         named = (value for key, value in values if qualified(key, self.slice.driver) == name)
         return next(((type(value), value) for value in named), None)
 
 
 # A device, with the indexes of the request and the option that it is for.
 Pick = tuple[Offer, int, int]
+
+
+class _Used(NamedTuple):
+    """The devices that are left only for admin access, and those that are not even for that."""
+
+    taken: set[DeviceId]
+    barred: set[DeviceId]
 
 
 class Devices:
@@ -62,9 +71,16 @@ class Devices:
     """
 
     def claims_of(self, pod: Pod, world: World) -> dict[str, Claim | None]:
-        """Each claim that a pod names, or None if its namespace has no such claim."""
-        found = ((name, world.named(Claim, name)) for name in pod.spec.claims)
-        return {name: c if c and c.namespace == pod.namespace else None for name, c in found}
+        """Each claim that a pod names, or None if its namespace has no such claim.
+
+        One from a template counts only if it was made for this pod, and the pod's status says so.
+        """
+        named = ((name, world.named(Claim, name)) for name in pod.spec.claims)
+        found = {name: c if c and c.namespace == pod.namespace else None for name, c in named}
+        for name in pod.spec.claims[: pod.spec.templated]:
+            if not (pod.claim_generated and (claim := found[name]) and pod.uid in claim.owners):
+                found[name] = None
+        return found
 
     def pools(self, world: World) -> list[list[Slice]]:
         """The slices of each pool's newest generation."""
@@ -115,19 +131,25 @@ class Devices:
     def allocate(
         self, claims: Sequence[Claim], node: Node, world: World, whole: bool = True
     ) -> list[Claim] | None:
-        """The claims, each with devices of its own that the node can reach, if there are enough."""
+        """The claims, each with devices of its own that the node can reach, if there are enough.
+
+        Unless it is to be `whole`, it may use what some allocators refuse: incomplete pools, and
+        admin access to a device that another of these claims gets.
+        """
         offers, cap = self.offers(world, node, whole), Cap("allocations of devices")
 
-        def rest(claims: Sequence[Claim], taken: set[DeviceId]) -> list[Claim] | None:
+        def rest(claims: Sequence[Claim], used: _Used) -> list[Claim] | None:
             if not claims:
                 return []
-            for picks in self._ways(claims[0], [], offers, taken, world, cap):
+            for picks in self._ways(claims[0], [], offers, used, world, cap):
                 made = replace(claims[0], allocation=self.allocation(picks))
-                if (others := rest(claims[1:], taken | made.held)) is not None:
+                barred = {offer.id for offer, _, _ in picks if whole}
+                later = _Used(used.taken | made.held, used.barred | barred)
+                if (others := rest(claims[1:], later)) is not None:
                     return [made, *others]
             return None
 
-        return rest(claims, self.taken(world))
+        return rest(claims, _Used(self.taken(world), set()))
 
     def allocation(self, picks: Sequence[Pick]) -> Allocation:
         """It can be used from the nodes that reach every one of its devices."""
@@ -150,7 +172,7 @@ class Devices:
             if each.id not in offers:
                 return "no-such-device", f"pool {each.pool} offers no device {each.device}"
         picks = [(offers[each.id], each.request, each.option) for each in claim.allocation.devices]
-        if len(claim.held) < len(picks):
+        if len({offer.id for offer, _, _ in picks}) < len(picks):
             return "count", "it has one device twice"
         nodes = [node for node in world.nodes if reaches(claim.allocation.nodes, node)]
         for offer, at, option in picks:
@@ -186,7 +208,7 @@ class Devices:
         claim: Claim,
         picks: list[Pick],
         offers: list[Offer],
-        taken: set[DeviceId],
+        used: _Used,
         world: World,
         cap: Cap,
         at: int = 0,
@@ -195,16 +217,17 @@ class Devices:
         if at == len(claim.requests):
             yield picks
             return
+        unavailable = used.barred | {offer.id for offer, _, _ in picks}
+        unavailable |= set() if claim.requests[at].admin else used.taken
         for index, option in enumerate(claim.requests[at].options):
             suited = [each for each in offers if self.suits(each, option, world)]
-            free = [each for each in suited if each.id not in taken]
+            free = [each for each in suited if each.id not in unavailable]
             # All of no devices is not enough.
             count = option.count or max(len(suited), 1)
             for chosen in combinations(free, count) if count <= len(free) else ():
                 cap.count()
                 more = [*picks, *((each, at, index) for each in chosen)]
                 if len(more) <= MOST_DEVICES and self.agree(claim, more):
-                    used = taken | {each.id for each in chosen}
                     yield from self._ways(claim, more, offers, used, world, cap, at + 1)
 
 

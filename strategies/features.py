@@ -49,6 +49,7 @@ class Feature(StrEnum):
     PENDING_RESIZES = "pending-resizes"
     POD_FINALIZERS = "pod-finalizers"
     DEVICES = "devices"
+    CLAIM_TEMPLATES = "claim-templates"
     VOLUMES = "volumes"
     VOLUME_BINDING = "volume-binding"
     SINGLE_POD_VOLUMES = "single-pod-volumes"
@@ -92,7 +93,7 @@ AREAS: dict[Feature, tuple[Feature, ...]] = {
     ),
     Feature.PENDING_RESIZES: (),
     Feature.POD_FINALIZERS: (),
-    Feature.DEVICES: (),
+    Feature.DEVICES: (Feature.CLAIM_TEMPLATES,),
     Feature.VOLUMES: (
         Feature.VOLUME_BINDING,
         Feature.SINGLE_POD_VOLUMES,
@@ -105,6 +106,7 @@ APISERVER_SINCE = {
     Feature.PENDING_RESIZES: "1.33",
     Feature.POD_LEVEL_RESOURCES: "1.34",
     Feature.DEVICES: "1.34",
+    Feature.CLAIM_TEMPLATES: "1.34",
 }
 
 _PROMISES = {
@@ -181,6 +183,7 @@ _PROMISES = {
         "Claims of `resource.k8s.io/v1` are allocated and reserved before their pods are bound. "
         "This needs kube-apiserver 1.34."
     ),
+    Feature.CLAIM_TEMPLATES: "A pod whose claim comes from a template waits until that is made.",
     Feature.VOLUMES: "A pod goes only where its volumes can be reached and attached.",
     Feature.VOLUME_BINDING: (
         "For a WaitForFirstConsumer claim, a volume or a node is chosen, and the bind waits for it."

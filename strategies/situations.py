@@ -37,6 +37,7 @@ def _in(read: Callable[[Any], object]) -> Callable[[Any, Any], object]:
 
 _LABELS = _in(lambda each: each.labels)
 _REQUESTS = _in(lambda pod: pod.spec.containers)
+_GENERATED = _in(lambda pod: pod.claim_generated)
 _NODE = _in(lambda pod: pod.node)
 _RESIZE, _HELD = Feature.IN_PLACE_RESIZE, Feature.WORKS_WHILE_HELD
 
@@ -48,6 +49,7 @@ FIELD_CHANGES = (
     FieldChange(
         "own-tolerations-changed", ITSELF, "tolerations", _in(lambda pod: pod.spec.tolerations)
     ),
+    FieldChange("own-claim-generated", ITSELF, "claims", _GENERATED, Feature.CLAIM_TEMPLATES),
     FieldChange("nominee-deleted", NOMINEES, DEPARTURE, lambda _, new: not new or new.terminating),
     FieldChange("nominee-bound", NOMINEES, DEPARTURE, _NODE),
     FieldChange(WITHDRAWN, NOMINEES, DEPARTURE, _in(lambda pod: pod.nominated)),

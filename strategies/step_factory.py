@@ -149,7 +149,10 @@ class StepFactory:
 
     def resident(self, pod: CreatePod, node: Node) -> CreatePod:
         """The pod, born on a node. Only a scheduler could have reserved its claims."""
-        spec, foreign = replace(pod.spec, gates=(), claims=()), self.rng.chance(0.4)
+        spec, foreign = (
+            replace(pod.spec, gates=(), claims=(), templated=False),
+            self.rng.chance(0.4),
+        )
         return replace(pod, spec=spec, node=node.name, foreign=foreign and not pod.made().member)
 
     def peer(self, pod: CreatePod, other: CreatePod, node: Node) -> CreatePod:
@@ -162,6 +165,7 @@ class StepFactory:
         own = tuple(each for each in pod.spec.tolerations if each.key not in _ADMISSION_TOLERATES)
         containers = (replace(each, reported={}, refused=False) for each in pod.spec.containers)
         spec = replace(pod.spec, gates=(), tolerations=own, containers=tuple(containers))
+        spec = replace(spec, templated=False)  # That claim is made already, or is for the other.
         if pods.fixed_labels(pod):
             spec = replace(spec, spread=())  # The apiserver has rewritten their selectors.
         elsewhere = pod.namespace == "other"

@@ -11,7 +11,7 @@ from reference_impl.objects import (
     VolumeClaim,
 )
 from strategies.features import Feature
-from strategies.steps.devices import CreateClaim, SetDeviceClass, SetSlice
+from strategies.steps.devices import CreateClaim, GenerateClaim, SetDeviceClass, SetSlice
 from strategies.steps.volumes import BindVolumeClaim, CreateVolumeClaim, SetStorageClass
 
 
@@ -27,6 +27,15 @@ CLAIM_CHECKS = (
         SetSlice("s1", (Device("d1"),), "n2"),
         CreateClaim("c1", (DeviceRequest((DeviceOption("gpu"),)),)),
         *only_later(pod("p1", claims=("c1",)), node("n2")),
+    ),
+    of_feature(
+        Feature.CLAIM_TEMPLATES,
+        node("n1"),
+        SetDeviceClass("gpu"),
+        SetSlice("s1", (Device("d1"),), "n1"),
+        pod("p1", claims=("c1",), templated=True),
+        GenerateClaim("p1", (DeviceRequest((DeviceOption("gpu"),)),)),
+        bound("p1", "n1"),
     ),
     of_feature(
         Feature.VOLUMES,

@@ -25,6 +25,7 @@ from reference_impl.objects import (
     VolumeClaim,
     World,
 )
+from reference_impl.objects.device import ADMIN_LABEL
 from reports.quoting import shell
 from strategies.steps import NAMESPACES
 
@@ -57,7 +58,8 @@ class Kubectl:
                 yield from (_command("delete", each) for each in named)
             elif key not in new:
                 yield from self._delete(value)
-        for key, value in new.items():
+        # What is new comes first, since a change may name it.
+        for key, value in sorted(new.items(), key=lambda each: each[0] in old):
             if isinstance(value, Gang | Queue):
                 yield from self._apply(value, after) if value != old.get(key) else ()
             elif key not in old:
@@ -82,7 +84,12 @@ class Kubectl:
     def _create(self, value: Any, world: World) -> Iterator[str]:
         *companions, body = self._manifests.created(value, world)
         self._generations[type(value), value.name] = 1
+        owners = body["metadata"].pop("ownerReferences", ()) if isinstance(value, Claim) else ()
+        if isinstance(value, Claim) and any(each.admin for each in value.requests):
+            label = f"{ADMIN_LABEL}=true"
+            yield shell(["kubectl", "label", "--overwrite", "namespace", value.namespace, label])
         yield self._from_file([*companions, body], f"{body['kind']}-{value.name}")
+        yield from (_owned_by(body, each) for each in owners)
         yield from (_status(each) for each in companions if "status" in each)
         if isinstance(value, Node):
             # Admission taints a new node as not ready, and no controller lifts that.
@@ -150,6 +157,8 @@ class Kubectl:
                 "target": {"apiVersion": "v1", "kind": "Node", "name": new.node},
             }
             yield self._from_file([binding], f"binding-{new.name}")
+        if new.claim_generated != old.claim_generated:
+            yield _status(body)
         if new.phase != old.phase:
             yield _command("wait", body, "--for=jsonpath={.spec.nodeName}", _WAIT)
             yield _patch(body, {"status": kubelet.status(new.phase, {})}, "status", "strategic")
@@ -236,6 +245,14 @@ def _difference(old: Json, new: Json) -> Json:
 
 def _status(body: Json) -> str:
     return _patch(body, {"status": body["status"]}, "status")
+
+
+def _owned_by(body: Json, owner: Json) -> str:
+    """Only the cluster knows the pod's UID, so the shell leaves the quotes to ask for it."""
+    pod = {**owner, "metadata": {"name": owner["name"], "namespace": body["metadata"]["namespace"]}}
+    uid = _command("get", pod, "-o", "jsonpath={.metadata.uid}")
+    patch = _patch(body, {"metadata": {"ownerReferences": [{**owner, "uid": "<uid>"}]}})
+    return patch.replace("<uid>", f"'$({uid})'")
 
 
 def _patch(body: Json, patch: object, subresource: str = "", kind: str = "merge") -> str:

@@ -17,7 +17,7 @@ from strategies.steps import (
     AddNode,
     CreatePod,
 )
-from strategies.steps.devices import CreateClaim, SetDeviceClass, SetSlice
+from strategies.steps.devices import CreateClaim, GenerateClaim, SetDeviceClass, SetSlice
 from strategies.steps.trace import AnyStep
 
 
@@ -28,8 +28,9 @@ def plainer(failure: Failure) -> Iterator[Steps]:
     changes += [
         lambda spec, name=field.name: replace(spec, **{name: getattr(PodSpec(), name)})
         for field in fields(PodSpec)
-        if field.name not in ("containers", "gang", "role", "queue")
+        if field.name not in ("containers", "gang", "role", "queue", "claims")
     ]
+    changes.append(lambda spec: replace(spec, claims=(), templated=False))
     for change in changes:
         yield [
             replace(step, spec=change(step.spec)) if isinstance(step, CreatePod) else step
@@ -44,7 +45,7 @@ def plainer(failure: Failure) -> Iterator[Steps]:
 
 def _bare(spec: PodSpec) -> PodSpec:
     """Without any constraint but its size, and with all that it names."""
-    kept = ("containers", "priority", "gang", "role", "queue", "claims", "volumes")
+    kept = ("containers", "priority", "gang", "role", "queue", "claims", "volumes", "templated")
     return PodSpec(**{name: getattr(_one_container(spec), name) for name in kept})
 
 
@@ -53,12 +54,14 @@ def _plainer_claims(steps: Steps) -> Iterator[Steps]:
         return [replace(step, **change(step)) if isinstance(step, kind) else step for step in steps]
 
     def unselective(claim: CreateClaim) -> dict[str, Any]:
-        options = ((replace(one, selectors=()) for one in it.options) for it in claim.requests)
-        return {"requests": tuple(DeviceRequest(tuple(some)) for some in options)}
+        return {"requests": tuple(map(any_device, claim.requests))}
+
+    def any_device(request: DeviceRequest) -> DeviceRequest:
+        return replace(request, options=tuple(replace(o, selectors=()) for o in request.options))
 
     yield each(SetDeviceClass, lambda _: {"selectors": ()})
-    yield each(CreateClaim, unselective)
-    yield each(CreateClaim, lambda _: {"constraints": ()})
+    yield each(CreateClaim | GenerateClaim, unselective)
+    yield each(CreateClaim | GenerateClaim, lambda _: {"constraints": ()})
     yield each(SetSlice, lambda it: {"devices": tuple(Device(d.name) for d in it.devices)})
 
 

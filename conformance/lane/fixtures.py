@@ -3,6 +3,7 @@
 from conformance.cluster.client import Admin
 from conformance.names import LANE_LABEL, Names
 from reference_impl.objects import Json, Labels, PodSpec
+from reference_impl.objects.device import ADMIN_LABEL
 from strategies.steps import NAMESPACES
 
 _NAMESPACES = "/api/v1/namespaces"
@@ -26,7 +27,8 @@ class Fixtures:
     def namespace(self, short: str) -> str:
         """The real name of a namespace, which is made at its first use."""
         name = self._names.namespace(short)
-        self._make(_NAMESPACES, {"metadata": self._metadata(name, NAMESPACES.get(short))})
+        labels = {**NAMESPACES.get(short, {}), ADMIN_LABEL: "true"}
+        self._make(_NAMESPACES, {"metadata": self._metadata(name, labels)})
         # Admission may want the account, and no controller need be there to make it.
         self._make(f"{_NAMESPACES}/{name}/serviceaccounts", {"metadata": self._metadata("default")})
         return name

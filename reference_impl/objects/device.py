@@ -7,17 +7,23 @@ from reference_impl.objects.pod import NodeTerm
 from reference_impl.objects.values import Quantities, Uid
 
 GPU_DRIVER = "gpu.example.com"
+# A namespace needs this label, with the value "true", for its claims to ask for admin access.
+ADMIN_LABEL = "resource.kubernetes.io/admin-access"
 # A device's driver, pool and name.
 DeviceId = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
 class Device:
-    """A device. The name of an attribute or a capacity without a domain is in its driver's."""
+    """A device. The name of an attribute or a capacity without a domain is in its driver's.
+
+    `versions` are the attributes whose values are semantic versions.
+    """
 
     name: str
     attributes: Mapping[str, bool | int | str] = field(default_factory=dict)
     capacity: Quantities = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,9 +63,13 @@ class DeviceOption:
 
 @dataclass(frozen=True)
 class DeviceRequest:
-    """A request that the first available of its `options` meets."""
+    """A request that the first available of its `options` meets.
+
+    One for `admin` access may have devices that are in use, and takes none away from others.
+    """
 
     options: tuple[DeviceOption, ...]
+    admin: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,8 @@ class Allocation:
 class Claim:
     """One version of a ResourceClaim. `consumers` has the name of each pod by its UID.
 
-    It is `protected` while it has the scheduler's finalizer.
+    It is `protected` while it has the scheduler's finalizer. One that was made from a template has
+    its pod among its `owners`.
     """
 
     name: str
@@ -109,7 +120,11 @@ class Claim:
     protected: bool = False
     namespace: str = "default"
     uid: Uid = ""
+    owners: Mapping[Uid, str] = field(default_factory=dict)
 
     @property
     def held(self) -> set[DeviceId]:
-        return {each.id for each in self.allocation.devices} if self.allocation else set()
+        """The devices that no other claim can have, but for admin access."""
+        shared = {at for at, each in enumerate(self.requests) if each.admin}
+        given = self.allocation.devices if self.allocation else ()
+        return {each.id for each in given if each.request not in shared}

@@ -52,7 +52,8 @@ def encode_slice(value: Slice, names: RealNames) -> Json:
     devices = [
         present(
             name=each.name,
-            attributes={key: {_TYPES[type(one)]: one} for key, one in each.attributes.items()},
+            attributes={key: {_TYPES[type(one)]: one} for key, one in each.attributes.items()}
+            | {key: {"version": text} for key, text in each.versions.items()},
             capacity={key: {"value": text} for key, text in each.capacity.items()},
         )
         for each in value.devices
@@ -80,7 +81,8 @@ def decode_claim(raw: Json, rename: Rename = str) -> Claim:
             DeviceRequest(
                 tuple(
                     _option(one, rename) for one in each.get("firstAvailable") or [each["exactly"]]
-                )
+                ),
+                each.get("exactly", {}).get("adminAccess", False),
             )
             for each in wanted.get("requests") or ()
         ),
@@ -95,6 +97,7 @@ def decode_claim(raw: Json, rename: Rename = str) -> Claim:
         protected=FINALIZER in meta.get("finalizers", ()),
         namespace=rename(meta["namespace"]),
         uid=meta.get("uid", ""),
+        owners={each["uid"]: rename(each["name"]) for each in meta.get("ownerReferences", ())},
     )
 
 
@@ -112,9 +115,14 @@ def encode_claim(claim: Claim, names: RealNames) -> Json:
         {"resource": "pods", "name": names.real(name), "uid": uid}
         for uid, name in claim.consumers.items()
     ]
+    owners = [
+        {"apiVersion": "v1", "kind": "Pod", "name": names.real(pod), "uid": uid, "controller": True}
+        for uid, pod in claim.owners.items()
+    ]
     allocation = {"allocation": _encode_allocation(claim, names)} if claim.allocation else {}
     return {
-        "metadata": metadata | present(finalizers=[FINALIZER] * claim.protected),
+        "metadata": metadata
+        | present(finalizers=[FINALIZER] * claim.protected, ownerReferences=owners),
         "spec": {"devices": present(requests=requests, constraints=constraints)},
         **present(status=allocation | present(reservedFor=consumers)),
     }
@@ -129,9 +137,11 @@ def _encode_selectors(selectors: Iterable[str]) -> list[Json]:
 
 
 def _device(raw: Json) -> Device:
-    attributes = {key: next(iter(one.values())) for key, one in raw.get("attributes", {}).items()}
+    typed = raw.get("attributes", {}).items()
+    attributes = {key: next(iter(one.values())) for key, one in typed if "version" not in one}
+    versions = {key: one["version"] for key, one in typed if "version" in one}
     capacity = {key: each["value"] for key, each in raw.get("capacity", {}).items()}
-    return Device(raw["name"], attributes, capacity)
+    return Device(raw["name"], attributes, capacity, versions)
 
 
 def _option(raw: Json, rename: Rename) -> DeviceOption:
@@ -150,7 +160,7 @@ def _encode_request(request: DeviceRequest, names: RealNames) -> Json:
         for each in request.options
     ]
     if len(options) == 1:
-        return {"exactly": options[0]}
+        return {"exactly": options[0] | present(adminAccess=request.admin)}
     return {"firstAvailable": [{"name": f"o{at}", **each} for at, each in enumerate(options)]}
 
 
@@ -177,6 +187,7 @@ def _encode_allocation(claim: Claim, names: RealNames) -> Json:
             "driver": each.driver,
             "pool": names.real(each.pool),
             "device": each.device,
+            **present(adminAccess=claim.requests[each.request].admin),
         }
         for each in claim.allocation.devices
     ]

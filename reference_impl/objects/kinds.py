@@ -7,7 +7,7 @@ from typing import Any
 
 from reference_impl.objects import device_json, volume_json
 from reference_impl.objects.budget import Budget, decode_budget, encode_budget
-from reference_impl.objects.device import Claim, DeviceClass, Slice
+from reference_impl.objects.device import ADMIN_LABEL, Claim, DeviceClass, Slice
 from reference_impl.objects.gang import Gang, decode_gang, encode_gang
 from reference_impl.objects.namespace import (
     NAME_LABEL,
@@ -109,7 +109,7 @@ KINDS = (
         namespaced=False,
         decode=decode_namespace,
         encode=encode_namespace,
-        added_labels=(NAME_LABEL,),
+        added_labels=(NAME_LABEL, ADMIN_LABEL),
         lasting=True,
     ),
     # These two are as the reference has them. A lane puts its target's own forms in their place.

@@ -100,7 +100,8 @@ class PodSpec:
     """What a pod asks of the scheduler.
 
     `requests` are the whole pod's, in place of the sum of its containers'. `claims` names its
-    claims on devices, and `volumes` those on volumes.
+    claims on devices, and `volumes` those on volumes. If it is `templated`, its first claim is one
+    that the claim controller makes for it from a template.
     """
 
     containers: tuple[Container, ...] = (Container(),)
@@ -124,6 +125,7 @@ class PodSpec:
     preferred_anti_affinity: tuple[PodTerm, ...] = ()
     claims: tuple[str, ...] = ()
     volumes: tuple[str, ...] = ()
+    templated: bool = False
 
     @cached_property
     def memo(self) -> dict[str, Counter[str]]:
@@ -137,7 +139,8 @@ class Pod:
 
     `other_status` holds, as JSON, each field of the status that has no field of its own here.
     A `placeholder` is one that the scheduler has made itself, to hold room for its gang. One with
-    a `finalizer` stays when it is deleted, until that is lifted.
+    a `finalizer` stays when it is deleted, until that is lifted. `claim_generated` says that its
+    status names the claim that was made from its template.
     """
 
     name: str
@@ -154,6 +157,7 @@ class Pod:
     other_status: Mapping[str, str] = field(default_factory=dict)
     placeholder: bool = False
     finalizer: bool = False
+    claim_generated: bool = False
 
     @property
     def priority(self) -> int:
@@ -167,6 +171,11 @@ class Pod:
     def charged(self) -> bool:
         """A pod takes room from when it has a node until it finishes or is gone."""
         return self.node is not None and not self.finished
+
+    @property
+    def awaits_claim(self) -> bool:
+        """Whether the claim controller has yet to make a claim from its template."""
+        return self.spec.templated and not (self.claim_generated or self.terminating)
 
     @property
     def waiting(self) -> bool:

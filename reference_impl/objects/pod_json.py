@@ -28,6 +28,7 @@ GANG, ROLE, QUEUE = (f"schedcheck.dev/{key}" for key in ("gang", "role", "queue"
 
 
 _FINALIZER = "schedcheck.dev/keep"
+_TEMPLATE = "resourceClaimTemplateName"
 
 
 def decode_pod(raw: Json, rename: Rename = str) -> Pod:
@@ -44,6 +45,7 @@ def decode_pod(raw: Json, rename: Rename = str) -> Pod:
         terminating=bool(meta.get("deletionTimestamp")),
         nominated=rename(nominated) if nominated else None,
         finalizer=_FINALIZER in meta.get("finalizers", ()),
+        claim_generated=bool(status.pop("resourceClaimStatuses", ())),
         phase=status.pop("phase", "Pending"),
         conditions={each["type"]: each["status"] for each in status.pop("conditions", ())},
         other_status={key: json.dumps(value, sort_keys=True) for key, value in status.items()},
@@ -61,7 +63,9 @@ def _pod_spec(spec: Json, annotations: Json, status: Json, rename: Rename) -> Po
         weighted = affinity.get(kind, {}).get(PREFERRED, ())
         return tuple(_pod_term(each["podAffinityTerm"], rename) for each in weighted)
 
-    claims = (each.get("resourceClaimName") for each in spec.get("resourceClaims", ()))
+    # A claim that is made from a template gets the template's name.
+    entries = spec.get("resourceClaims", ())
+    claims = (each.get("resourceClaimName") or each.get(_TEMPLATE) for each in entries)
     volumes = (each.get("persistentVolumeClaim") for each in spec.get("volumes", ()))
     return PodSpec(
         containers=tuple(_container(each, status) for each in spec.get("containers", ())),
@@ -87,6 +91,7 @@ def _pod_spec(spec: Json, annotations: Json, status: Json, rename: Rename) -> Po
         preferred_anti_affinity=preferred_terms("podAntiAffinity"),
         claims=tuple(rename(each) for each in claims if each),
         volumes=tuple(rename(each["claimName"]) for each in volumes if each),
+        templated=any(_TEMPLATE in each for each in entries),
     )
 
 
@@ -160,6 +165,9 @@ def encode_pod(pod: Pod, names: RealNames) -> Json:
         {"name": f"claim-{index}", "resourceClaimName": names.real(name)}
         for index, name in enumerate(spec.claims)
     ]
+    generated = [dict(each) for each in claims[: pod.claim_generated]]
+    for each in claims[: spec.templated]:
+        each[_TEMPLATE] = each.pop("resourceClaimName")
     if claims:
         used = [{"name": each["name"]} for each in claims]
         containers[0]["resources"] = {**containers[0].get("resources", {}), "claims": used}
@@ -191,6 +199,7 @@ def encode_pod(pod: Pod, names: RealNames) -> Json:
             volumes=volumes,
         )
         | {"automountServiceAccountToken": False},
+        **present(status=present(resourceClaimStatuses=generated)),
     }
 
 

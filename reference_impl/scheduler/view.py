@@ -136,7 +136,7 @@ class View:
         known = self.queue.get(pod.uid)
         self.queue[pod.uid] = pod
         self.nominations.setdefault(pod.uid, pod.nominated)
-        if known is None or (known.spec, known.labels) != (pod.spec, pod.labels):
+        if known is None or _asked(known) != _asked(pod):
             self.awake.add(pod.uid)
 
     def _dequeue(self, uid: Uid) -> None:
@@ -150,3 +150,8 @@ class View:
     def _nominated(self, pod: Pod) -> Pod:
         node = self.nominations.get(pod.uid, pod.nominated)
         return pod if node == pod.nominated else replace(pod, nominated=node)
+
+
+def _asked(pod: Pod) -> object:
+    """What decides where a pod fits."""
+    return pod.spec, pod.labels, pod.claim_generated

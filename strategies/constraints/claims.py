@@ -65,6 +65,8 @@ def _lack_of_devices(factory: "StepFactory", world: World, change: str) -> Block
     """Other claims have the devices, or one of the objects that the pod needs is missing."""
     rng, steps = factory.rng, supply(factory, world)
     wanted = devices.new_claim(rng, factory.after(world, steps))
+    if change == "own-claim-generated":
+        return Blockage(steps, claiming(factory, world, claims=(wanted.claim,), templated=True))
     for _ in range(3 * rng.chance(0.9 if change.startswith("claim") else 0.3)):
         steps += filter(None, [devices.holder(rng, factory.after(world, steps), wanted)])
     steps.append(wanted)
@@ -119,7 +121,11 @@ def _last_attachment(factory: "StepFactory", world: World, change: str) -> Block
     return Blockage([*steps, *(volume_steps.SetAttachLimit(name, 0) for name in others)], pod)
 
 
+GENERATED_CLAIMS = Edit(
+    "claims", (), (device_steps.GenerateClaim,), devices.generated_claims, Feature.CLAIM_TEMPLATES
+)
 _DEVICE_EDITS = (
+    GENERATED_CLAIMS,
     Edit(
         "claims",
         (ARRIVAL, DEPARTURE, "allocation"),

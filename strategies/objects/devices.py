@@ -25,6 +25,7 @@ from strategies.steps.devices import (
     DeleteClaim,
     DeleteDeviceClass,
     DeleteSlice,
+    GenerateClaim,
     SetDeviceClass,
     SetSlice,
     SyncClaim,
@@ -41,6 +42,7 @@ _VALUES: dict[str, tuple[bool | int | str, ...]] = {
     "fast": (True, False),
 }
 _MEMORY = ("1Gi", "2Gi", "1024Mi")
+_VERSIONS = ("1.9.0", "1.10.0")
 _COUNTS: dict[int | None, float] = {1: 12, 2: 4, 3: 1, None: 2.5}
 _MOST_SLICES = 5
 
@@ -56,6 +58,7 @@ def selector(rng: Rng) -> str:
             f'{ours} && {own}.model {rng.choice(("==", "!="))} "{rng.choice("ab")}"',
             f'{ours} && "fast" in {own} && {own}.fast',
             f"{shared}.numa {rng.choice(('==', '>=', '<'))} {rng.below(2)}",
+            f'{ours} && {own}.firmware.compareTo(semver("{rng.choice(_VERSIONS)}")) >= 0',
             f"{ours} && {memory}.compareTo({size}) {rng.choice(('>=', '==', '<='))} 0",
             f"{ours} && !{memory}.{rng.choice(('isGreaterThan', 'isLessThan'))}({size})",
         )
@@ -75,7 +78,9 @@ def device(rng: Rng, name: str) -> Device:
         **({"fast": "fast"} if rng.chance(0.5) else {}),
     }
     attributes = {key: rng.choice(_VALUES[kind]) for key, kind in keys.items()}
-    return Device(name, attributes, {"memory": rng.choice(_MEMORY)})
+    return Device(
+        name, attributes, {"memory": rng.choice(_MEMORY)}, {"firmware": rng.choice(_VERSIONS)}
+    )
 
 
 def new_slices(rng: Rng, world: World) -> list[SetSlice]:
@@ -116,16 +121,17 @@ def new_claim(rng: Rng, world: World, name: str | None = None) -> CreateClaim:
         of = rng.choice(known if known and rng.chance(0.95) else CLASSES)
         return DeviceOption(of, count, selectors(rng, 0.25))
 
+    def request() -> DeviceRequest:
+        options = tuple(option() for _ in range(rng.weighted({1: 8, 2: 1.5, 3: 0.3})))
+        return DeviceRequest(options, admin=len(options) == 1 and rng.chance(0.08))
+
     sizes = {1: 2, 2: 2, 3: 1} if extreme else {1: 14, 2: 4, 3: 0.7, 0: 0.3}
-    requests = tuple(
-        DeviceRequest(tuple(option() for _ in range(rng.weighted({1: 8, 2: 1.5, 3: 0.3}))))
-        for _ in range(rng.weighted(sizes))
-    )
+    requests = tuple(request() for _ in range(rng.weighted(sizes)))
 
     def covered() -> tuple[int, ...]:
         return tuple(rng.sample(range(len(requests)), rng.randint(1, len(requests))))
 
-    attributes = (f"{GPU_DRIVER}/model", f"{_SHARED}/numa", f"{GPU_DRIVER}/fast")
+    attributes = (f"{_SHARED}/numa", *(f"{GPU_DRIVER}/{n}" for n in ("model", "fast", "firmware")))
     constraints = tuple(
         SameAttribute(each, covered() if rng.chance(0.3) else ())
         for each in (rng.some(attributes, 2) if requests and rng.chance(0.2) else ())
@@ -182,6 +188,12 @@ def claim_changes(rng: Rng, world: World) -> list[Change]:
     names = [each.name for each in world.each(Claim)]
     deletions = [DeleteClaim(name, force=rng.chance(0.3)) for name in names]
     return [*missing, *map(SyncClaim, names * 2), *deletions]
+
+
+def generated_claims(rng: Rng, world: World) -> list[Change]:
+    waiting = (pod for pod in world.pods if pod.awaits_claim for _ in range(2))
+    made = ((pod, new_claim(rng, world)) for pod in waiting)
+    return [GenerateClaim(pod.name, claim.requests, claim.constraints) for pod, claim in made]
 
 
 def _reach(rng: Rng, world: World) -> NodeTerm:

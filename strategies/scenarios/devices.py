@@ -5,13 +5,14 @@ from dataclasses import replace
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Claim, World
 from strategies.constraints.claims import claiming, supply
+from strategies.features import Feature
 from strategies.objects import devices
 from strategies.scenarios import wakeup
 from strategies.scenarios.interleavings import at_times, unblock
 from strategies.scenarios.setup import Steps, intercepted, lagging, prepared, release_all
 from strategies.step_factory import MOST_PODS, TRIES, StepFactory
 from strategies.steps import Change, DeletePod, SetPhase
-from strategies.steps.devices import CreateClaim, DeleteClaim, SyncClaim
+from strategies.steps.devices import CreateClaim, DeleteClaim, GenerateClaim, SyncClaim
 
 _WRITES = {"claims-status": 5, "claims-update": 2, "bind": 4}
 
@@ -43,12 +44,26 @@ def _arrivals(factory: StepFactory) -> Steps:
         names = rng.weighted(
             {(claim.claim,): 8, (*shared[-1:], claim.claim): 1.5, (*shared[-1:],): 2}
         )
+        if Feature.CLAIM_TEMPLATES in factory.features and rng.chance(0.3):
+            yield from _from_template(factory, claim, (claim.claim, *names[:-1]))
+            continue
         yield from [replace(claim, no_wait=True)] * (claim.claim in names or not names)
         if rng.chance(0.15):
             yield rng.choice(devices.slice_changes(rng, world) or devices.class_changes(rng, world))
         yield from intercepted(factory, rng.weighted(_WRITES), 0.45)
         yield (pod := claiming(factory, world, claims=names or (claim.claim,)))
         yield from at_times(factory, 0.25, [pod.pod])
+
+
+def _from_template(factory: StepFactory, claim: CreateClaim, names: tuple[str, ...]) -> Steps:
+    """The controller writes to two kinds, and the subject may hear of either write first."""
+    rng = factory.rng
+    pod = claiming(factory, factory.cluster.world(), claims=names, templated=True)
+    yield replace(pod, no_wait=rng.chance(0.5))
+    yield from intercepted(factory, rng.weighted(_WRITES), 0.3)
+    generate = GenerateClaim(pod.pod, claim.requests, claim.constraints)
+    yield from lagging(factory, rng.choice(("claims", "pods")), [generate], 0.4)
+    yield from at_times(factory, 0.25, [pod.pod])
 
 
 def _claim(factory: StepFactory, world: World, last: CreateClaim | None) -> CreateClaim:

@@ -7,6 +7,7 @@ from functools import cache
 from reference_impl.constraints.constraint import ARRIVAL, DEPARTURE, ITSELF
 from reference_impl.objects import Phase, Pod, Toleration, World
 from strategies.constraints import catalogue
+from strategies.constraints.claims import GENERATED_CLAIMS
 from strategies.objects.edit import Edit
 from strategies.objects.labels import labels
 from strategies.scenarios.setup import failure
@@ -171,6 +172,7 @@ _BY_FIELD: dict[tuple[str, str], Source] = {
     **{(whose, "requests"): _resizes for whose in (ITSELF, "pods", NOMINEES)},
     **{(whose, "labels"): _relabellings for whose in ("pods", NOMINEES)},
     **{(whose, DEPARTURE): _deletions for whose in ("pods", NOMINEES)},
+    (ITSELF, "claims"): _edits(GENERATED_CLAIMS),
     ("pods", ARRIVAL): _arrivals,
     ("pods", "terminating"): _terminations,
 }

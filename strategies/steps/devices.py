@@ -1,5 +1,6 @@
 """Steps for dynamic resource allocation: what drivers, users and the claim controller do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -133,12 +134,40 @@ class CreateClaim(Change):
     def __str__(self) -> str:
         held = self.allocation.devices if self.allocation else ()
         traits = wording.listed(
-            *map(wording.device_request, self.requests),
-            *(f"same {each.attribute.rpartition('/')[2]}" for each in self.constraints),
+            *_wanted(self),
             *(f"has {each.pool}/{each.device}" for each in held),
             "for a pod that is gone" if self.reserved else "",
         )
         return f"create claim {self.claim}  {traits}"
+
+
+@dataclass(frozen=True)
+class GenerateClaim(Change):
+    """The claim controller makes a `templated` pod's first claim, and names it in its status."""
+
+    pod: str
+    requests: tuple[DeviceRequest, ...]
+    constraints: tuple[SameAttribute, ...] = ()
+    do: Literal["generate-claim"] = "generate-claim"
+
+    def applied(self, world: World) -> World | None:
+        pod = world.pod(self.pod)
+        if pod is None or not pod.awaits_claim:
+            return None
+        if world.named(Claim, pod.spec.claims[0]):
+            return None
+        made = Claim(pod.spec.claims[0], self.requests, self.constraints, namespace=pod.namespace)
+        world = world.with_object(replace(made, owners={pod.uid: pod.name}))
+        return world.with_pods([replace(pod, claim_generated=True)])
+
+    def __str__(self) -> str:
+        traits = wording.listed(*_wanted(self))
+        return f"claim controller: makes the claim of {self.pod}  {traits}"
+
+
+def _wanted(step: CreateClaim | GenerateClaim) -> Iterator[str]:
+    yield from map(wording.device_request, step.requests)
+    yield from (f"same {each.attribute.rpartition('/')[2]}" for each in step.constraints)
 
 
 @dataclass(frozen=True)
@@ -191,6 +220,7 @@ DeviceStep = (
     | SetSlice
     | DeleteSlice
     | CreateClaim
+    | GenerateClaim
     | DeleteClaim
     | SyncClaim
 )

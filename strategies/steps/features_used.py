@@ -81,6 +81,7 @@ def _used_by(step: Step) -> Iterator[Feature]:
         Feature.POD_LEVEL_RESOURCES: spec.requests,
         Feature.POD_FINALIZERS: step.finalizer,
         Feature.DEVICES: spec.claims,
+        Feature.CLAIM_TEMPLATES: spec.templated,
         Feature.VOLUMES: spec.volumes,
     }
     yield from (feature for feature, used in uses.items() if used)

@@ -29,7 +29,7 @@ from reference_impl.objects import (
 )
 from strategies.steps import SetBudget, SetGang
 from strategies.steps.base import Problems
-from strategies.steps.devices import CreateClaim, SetSlice
+from strategies.steps.devices import CreateClaim, GenerateClaim, SetSlice
 from strategies.steps.documents import MAX_DIGITS
 from strategies.steps.volumes import SetAttachLimit, SetStorageClass
 
@@ -295,6 +295,8 @@ def _pod_spec(spec: PodSpec) -> Problems:
     for gate in spec.gates:
         yield from _key("gates", gate)
     yield from _once("gates", spec.gates)
+    if spec.templated and not spec.claims:
+        yield "templated", "it has no claim to make from a template: name one in `claims`"
     parts = requests(replace(spec, requests={}, overhead={}))
     for name, text in spec.requests.items():
         if name not in ("cpu", "memory"):
@@ -326,6 +328,12 @@ def _device(device: Device) -> Problems:
         yield from _attribute("attributes", name)
         if isinstance(value, int):
             yield from _within(f"attributes.{name}", value, -_INT64 - 1, _INT64)
+    for name, version in device.versions.items():
+        yield from _attribute("versions", name)
+        if name in device.attributes:
+            yield f"versions.{name}", "it is among `attributes` too: keep one"
+        elif not re.fullmatch(r"((0|[1-9]\d*)\.){2}(0|[1-9]\d*)([-+][-+.\w]+)?", version):
+            yield f"versions.{name}", f"{version!r} is no semantic version: write it like 1.2.3"
     yield from (problem for name in device.capacity for problem in _attribute("capacity", name))
     yield from _under("capacity", _quantities(device.capacity, of_pod=False))
 
@@ -349,10 +357,12 @@ def _option(option: DeviceOption) -> Problems:
 def _request(request: DeviceRequest) -> Problems:
     if not 1 <= len(request.options) <= 8:
         yield "options", f"there are {len(request.options)}: write 1 to 8"
+    elif request.admin and len(request.options) > 1:
+        yield "admin", "the API has admin access only for a request with one option: remove some"
 
 
 @_by_type.register
-def _claim(step: CreateClaim) -> Problems:
+def _claim(step: CreateClaim | GenerateClaim) -> Problems:
     last = len(step.requests) - 1
     if last >= 32:
         yield "requests", f"there are {last + 1}: write at most 32"
@@ -360,7 +370,8 @@ def _claim(step: CreateClaim) -> Problems:
         yield from _attribute(f"constraints.{at}.attribute", each.attribute, needs_domain=True)
         for index in each.requests:
             yield from _within(f"constraints.{at}.requests", index, 0, last)
-    for at, given in enumerate(step.allocation.devices if step.allocation else ()):
+    allocation = step.allocation if isinstance(step, CreateClaim) else None
+    for at, given in enumerate(allocation.devices if allocation else ()):
         yield from _within(f"allocation.devices.{at}.request", given.request, 0, last)
         for request in step.requests[given.request :][:1]:
             options = len(request.options) - 1

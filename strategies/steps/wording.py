@@ -70,6 +70,7 @@ def pod(spec: PodSpec) -> str:
         *(f"dislikes {_pod_term(term)}" for term in spec.preferred_anti_affinity),
         *map(_spread, spec.spread),
         _after("claims", " and ".join(spec.claims)),
+        "the first from a template" if spec.templated else "",
         _after("mounts", " and ".join(spec.volumes)),
         _after("gated by", " and ".join(map(_short, spec.gates))),
         _after("in gang", spec.gang or "") + _after(" as", spec.role or ""),
@@ -82,14 +83,18 @@ def reach(terms: Iterable[NodeTerm]) -> str:
 
 
 def device(each: Device) -> str:
-    traits = " ".join(f"{_short(k)}={v}" for k, v in {**each.attributes, **each.capacity}.items())
+    values = {**each.attributes, **each.versions, **each.capacity}
+    traits = " ".join(f"{_short(key)}={value}" for key, value in values.items())
     return f"{each.name} ({traits})" if traits else each.name
 
 
 def device_request(request: DeviceRequest) -> str:
-    return " or else ".join(
-        f"{each.count or 'all'} of {each.device_class}" + _after(" with", _all(each.selectors))
-        for each in request.options
+    return (
+        " or else ".join(
+            f"{each.count or 'all'} of {each.device_class}" + _after(" with", _all(each.selectors))
+            for each in request.options
+        )
+        + " for admin access" * request.admin
     )
 
 

@@ -57,6 +57,12 @@ def test_no_device_is_given_twice():
     assert allocate(script, given("d0")).failure == ("device-exclusive", "other-claim")
 
 
+def test_a_device_that_is_in_use_may_be_given_for_admin_access():
+    admin = CreateClaim("x", (DeviceRequest((DeviceOption("gpu"),), admin=True),))
+    script = having(wanting("y", allocation=given("d0")), admin)
+    assert allocate(script, given("d0")).holds("device-exclusive")
+
+
 def test_another_clients_allocation_counts_only_once_it_is_seen():
     script = having(wanting("x")).lag("claims").do(wanting("y", allocation=given("d0")))
     assert allocate(script, given("d0")).holds("device-exclusive")

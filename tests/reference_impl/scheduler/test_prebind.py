@@ -148,3 +148,35 @@ def test_a_volume_counts_against_the_limit_until_it_is_detached(parts):
     bench = having(parts, CsiNode("n", {DISK_DRIVER: 1}), *bound("x"), *bound("y"), left)
     assert bench.pod(encoded("a", volumes=("y",))) == []
     assert bench.remove(left) == ["bind a n"]
+
+
+def templated(name, generated):
+    raw = encoded(name, claims=("x",), templated=True)
+    named = [{"name": "claim-0", "resourceClaimName": "x"}] * generated
+    return {**raw, "status": {**raw["status"], "resourceClaimStatuses": named}}
+
+
+@catches()
+def test_a_claim_from_a_template_serves_its_owner_once_the_status_names_it(parts):
+    bench = having(parts, ONE, claim("x", owners={"a": "a"}))
+    assert bench.pod(templated("a", False), templated("b", True)) == []
+    assert bench.pod(templated("a", True)) == ["prebind a"]
+
+
+@catches()
+def test_admin_access_shares_a_device_and_leaves_it_to_others(parts):
+    admin = replace(claim("y"), requests=(DeviceRequest((DeviceOption("gpu"),), admin=True),))
+    bench = having(parts, ONE, claim("x"), admin, replace(admin, name="z"))
+    for pod, name in ("ay", "bx", "cz"):
+        assert bench.pod(encoded(pod, claims=(name,))) == [f"prebind {pod}"]
+        assert bench.prepare(pod) == [f"bind {pod} n"]
+
+
+@catches()
+def test_versions_are_compared_as_numbers(parts):
+    devices = (Device("old", versions={"v": "1.9.0"}), Device("new", versions={"v": "1.10.0"}))
+    later = f'device.attributes["{GPU_DRIVER}"].v.isGreaterThan(semver("1.9.0"))'
+    bench = having(parts, replace(ONE, devices=devices), claim("x", selectors=(later,)))
+    bench.pod(encoded("a", claims=("x",)))
+    assert bench.prepare("a") == ["bind a n"]
+    assert bench.seen(Claim, "x").held == {(GPU_DRIVER, "pool", "new")}
