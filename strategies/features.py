@@ -152,7 +152,8 @@ _PROMISES = {
     ),
     Feature.GANG_ROLES: "Each role of a gang has a minimum of its own.",
     Feature.GANG_UNLIKE_MEMBERS: (
-        "A gang whose members differ is bound, if they all fit in whatever order they are tried."
+        "A gang whose members differ, but not within one role, is bound if they all fit in "
+        "whatever order they are tried."
     ),
     Feature.GANG_REQUORUM: (
         "A later member is bound if, and only if, it makes a quorum with those that are placed."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from conformance.history.calls import Bind
 from conformance.history.entries import Ended, Stored
@@ -110,7 +111,8 @@ def _members_are_intricate(pods: Pods, outlook: Outlook) -> bool:
         return True
     holders = [pod for pod in members if pod.placeholder]
     if Feature.GANG_UNLIKE_MEMBERS in outlook.features and not holders:
-        return False
+        # A role is one template, so a scheduler may try one of its pods for all.
+        return any(a.role and a.role == b.role and a != b for a, b in combinations(specs, 2))
     # Each member as it was born too, since the first may have been taken for a model of all.
     line = outlook.line
     born = (line.births[uid][1] for uid in line.members(pods[0].spec.gang or "", outlook.position))

@@ -106,7 +106,7 @@ def test_an_old_generation_counts_only_while_the_new_one_is_unseen():
 
 
 def test_a_selector_that_cannot_be_evaluated_is_unknown_and_owes_nothing():
-    claim = wanting("x", selectors=('semver("1.0.0").isLessThan(semver("2.0.0"))',))
+    claim = wanting("x", selectors=('url("https://a.example").getScheme() == "https"',))
     reasons = allocate(having(claim), given("d0")).unknown("allocation-is-valid")
     assert reasons == ["a device selector cannot be evaluated"]
     assert having(claim).expire().failure is None

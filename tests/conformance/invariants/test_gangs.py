@@ -1,5 +1,7 @@
 """The invariants of gangs, on written histories."""
 
+import pytest
+
 from conformance.history.calls import Bind
 from conformance.history.entries import Ended, Probed
 from reference_impl import capped
@@ -82,6 +84,13 @@ def test_unlike_members_are_owed_binds_only_where_that_is_promised():
 
     assert stuck()[0] == "gang-fits-gets-bound"
     assert stuck(Feature.GANG_UNLIKE_MEMBERS) is None
+
+
+@pytest.mark.parametrize(("roles", "owed"), [("xy", True), ("xx", False)])
+def test_unlike_members_are_owed_binds_only_in_different_roles(roles, owed):
+    script = Script().node().do(SetGang("g", 2, roles={r: roles.count(r) for r in roles}))
+    script.pod("a", "1", gang="g", role=roles[0]).pod("b", "2", gang="g", role=roles[1])
+    assert bool(script.expire().failure) == owed
 
 
 def test_a_gang_that_is_begun_is_completed():
