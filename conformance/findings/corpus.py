@@ -16,7 +16,7 @@ from strategies.steps.trace import Trace
 
 
 class Corpus:
-    """A folder of traces. Making it reads every `*.json`. Files are only ever added."""
+    """A folder of traces. Making it reads every `*.json`. Traces are only ever added."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

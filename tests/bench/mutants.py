@@ -4,12 +4,16 @@ docs/benchmark.md gives the method. A search that --out already has is not repea
 """
 
 import json
+import math
 import shutil
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from random import Random
+from statistics import median
 
 from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
@@ -22,6 +26,7 @@ from tests.conformance.in_process import job_for
 from tests.nightly.lanes import first_failure, search_in_lanes
 
 SECONDS = 60
+WAYS = {"guided": True, "unguided": False}
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
 sys.exit(0 if rules.tell_a_mutant_apart() else 1)
@@ -43,15 +48,30 @@ def counts(folder: Path) -> bool:
         return False
 
 
-def hunt(endpoint: Endpoint, folder: Path, out: Path, options: Namespace) -> Finding | None:
+def hunt(
+    endpoint: Endpoint, folder: Path, out: Path, guided: bool, options: Namespace
+) -> Finding | None:
+    """The first failure, if it came in time."""
     if not (out / "report.json").exists():
         file = folder / "target.toml"
         path = json.dumps(str(folder))
         file.write_text(f'name = "mutant"\nextends = "reference"\nenv.PYTHONPATH = {path}\n')
         target = load_target(str(file))
-        job = job_for(target, level="black-box", seed=options.seed, budget=SECONDS, fail_fast=True)
+        how = {"level": "black-box", "seed": options.seed, "budget": SECONDS, "guided": guided}
+        job = job_for(target, fail_fast=True, **how)
         search_in_lanes(endpoint, target, job, out, options.workers, unreduced=True)
-    return first_failure(out)
+    found = first_failure(out)
+    return found if found and found.found_after <= SECONDS else None
+
+
+def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
+    """Each mutant that counts, with its place in the draw. It is in `folder` until the next."""
+    candidates = list(mutants())
+    Random(seed).shuffle(candidates)
+    for number, mutant in enumerate(candidates, 1):
+        install(mutant, folder)
+        if counts(folder):
+            yield number, mutant
 
 
 def main() -> None:
@@ -59,23 +79,27 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--only", choices=WAYS, help="by default both, side by side")
     parser.add_argument("--out", type=Path, default=Path("results/mutants"))
-    options, rows, candidates = parser.parse_args(), [], list(mutants())
-    Random(options.seed).shuffle(candidates)
+    options, rows = parser.parse_args(), []
+    times: dict[str, list[float]] = {way: [] for way in WAYS if options.only in (None, way)}
     with open_cluster("local") as endpoint, scratch_folder() as folder:
-        for number, mutant in enumerate(candidates, 1):
-            install(mutant, folder)
-            if not counts(folder):
-                continue
-            found = hunt(endpoint, folder, options.out / f"{options.seed}-{number}", options)
-            result = (f"`{found.invariant}`", f"{found.found_after:.0f}") if found else ("", "")
-            rows.append([f"{mutant.file}:{mutant.line}", mutant.change, *result])
+        for number, mutant in islice(counting(options.seed, folder), options.count):
+            cells, catchers = [], set()
+            for way, seconds in times.items():
+                out = options.out / f"{options.seed}-{number}-{way}"
+                found = hunt(endpoint, folder, out, WAYS[way], options)
+                seconds.append(found.found_after if found else math.inf)
+                cells.append(f"{found.found_after:.0f}" if found else "missed")
+                catchers |= {f"`{found.invariant}`"} if found else set()
+            where = f"{mutant.file}:{mutant.line}"
+            rows.append([where, mutant.change, ", ".join(sorted(catchers)), *cells])
             print(number, mutant.code, *rows[-1], file=sys.stderr, flush=True)
-            if len(rows) == options.count:
-                break
-    print(table(["Mutant", "Change", "Caught by", "Seconds"], rows))
-    caught = sum(bool(row[3]) and int(row[3]) <= SECONDS for row in rows)
-    print(f"\n{caught} of {len(rows)} within {SECONDS} s, of {number} of {len(candidates)} drawn.")
+    print(table(["Mutant", "Change", "Caught by", *(f"Seconds, {way}" for way in times)], rows))
+    print(f"\n{len(rows)} of the first {number} that were drawn count.")
+    for way, seconds in times.items():
+        caught = sum(map(math.isfinite, seconds))
+        print(f"{way}: {caught} within {SECONDS} s, and a median of {median(seconds):.0f} s.")
 
 
 if __name__ == "__main__":
