@@ -81,7 +81,7 @@ def area_subsets(features: Features, own: bool = False) -> st.SearchStrategy[Fea
         pair: min(map(AREA_WEIGHTS.__getitem__, pair)) / len(declared)
         for pair in combinations(declared, 2)
     }
-    weights[()] = _PLAIN_WEIGHT * (3 if own else 1)
+    weights[()] = _PLAIN_WEIGHT * (4 if own else 1)
 
     def narrowed(seed: int) -> Features:
         # Hypothesis favours the simplest of any options, which would be the same area each time.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from conformance.guidance.store import FILE, MOST_BYTES, VERSION, Store
+from conformance.guidance.store import FILE, MOST_BYTES, VERSION, GuidanceFile
 from reports.files import staged
 
 
@@ -20,7 +20,7 @@ def carried_over(corpus: Path, folder: Path, warn: Callable[[str], None]) -> Ite
     yield
     try:
         if working.exists():
-            with closing(Store(working)) as store:
+            with closing(GuidanceFile(working)) as store:
                 store.forget_aims()
             with staged(corpus, "") as draft:
                 shutil.copyfile(working, draft).replace(saved)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from conformance.guidance.observations import observations
-from conformance.guidance.store import Store
+from conformance.guidance.store import GuidanceFile
 from conformance.history import History
 from strategies.features import Feature, Features
 from strategies.steps import trace_file
@@ -41,12 +41,12 @@ class Guide:
     def __init__(self, file: Path | None, warn: Callable[[str], None]) -> None:
         self.seen = SharedCounts()
         self._warn = warn
-        self._store: Store | None = None
+        self._store: GuidanceFile | None = None
         # By whether the examples were varied ones. A kind that has not been tried looks good.
         self._new = {False: 1.0, True: 1.0}
         self._steps = {False: 1.0, True: 1.0}
         with self._guarded():
-            self._store = Store(file) if file else None
+            self._store = GuidanceFile(file) if file else None
 
     def close(self) -> None:
         if self._store:

@@ -28,7 +28,7 @@ class Kept:
     step: int
 
 
-class Store:
+class GuidanceFile:
     """The examples that reached something first, and how often each situation was aimed at.
 
     Any method may raise sqlite3.Error.

@@ -145,7 +145,7 @@ def holder(rng: Rng, world: World, like: CreateClaim) -> CreateClaim | None:
     for node in rng.shuffled(world.nodes):
         try:
             if given := DEVICES.allocate([made.made()], node, world):
-                return replace(made, allocation=given[0].allocation) if given[0].held else None
+                return replace(made, allocation=given[0].allocation) if like.requests else None
         except UndecidedError:
             return None
     return None

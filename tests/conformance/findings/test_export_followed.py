@@ -14,9 +14,20 @@ from conformance.cluster.binaries import fetch
 from conformance.findings import export
 from conformance.findings.export_commands import start_bound_pods
 from conformance.processes import Process
-from reference_impl.objects import Container, PodSpec, Selector, Taint, Toleration, World
+from reference_impl.devices import DEVICES
+from reference_impl.objects import (
+    Container,
+    DeviceOption,
+    DeviceRequest,
+    PodSpec,
+    Selector,
+    Taint,
+    Toleration,
+    World,
+)
 from reference_impl.objects.kinds import KINDS
 from strategies import steps
+from strategies.steps.devices import GenerateClaim
 from strategies.steps.trace import Trace
 
 
@@ -133,3 +144,17 @@ def test_every_kind_of_change_leaves_the_cluster_as_its_step_says(shell, tmp_pat
     assert items[-1]["status"]["observedGeneration"] == items[-1]["metadata"]["generation"] == 2
     assert re.findall(r"^p\d", after, re.MULTILINE) == ["p1"]
     assert started == "Running"
+
+
+def test_a_claim_from_a_template_is_made_for_its_pod(shell, tmp_path):
+    made = (
+        steps.CreatePod("p1", PodSpec(claims=("c1",), templated=True)),
+        GenerateClaim("p1", (DeviceRequest((DeviceOption("gpu"),), admin=True),)),
+    )
+    export.write(export.prepare(Trace(made), tmp_path)[1], tmp_path / "export")
+    with open_cluster("local") as endpoint:
+        shell(endpoint, "sleep() { :; }\n" + "".join(blocks(tmp_path)[:3]))
+        items = json.loads(shell(endpoint, "kubectl get pods,resourceclaims -o json"))["items"]
+    decode = {kind.kind: kind.decode for kind in KINDS}
+    world = World.of(decode[each["kind"]](each, str) for each in items)
+    assert DEVICES.claims_of(world.pod("p1"), world)["c1"].requests == made[1].requests

@@ -82,7 +82,7 @@ def test_variations_that_reach_nothing_new_are_made_least_often(lanes):
 
 def test_the_file_stays_within_its_bound(tmp_path):
     file = tmp_path / store.FILE
-    with closing(store.Store(file)) as kept:
+    with closing(store.GuidanceFile(file)) as kept:
         for number in range(2 * store.MOST_EXAMPLES):
             new = {f"{number}/{each}": each for each in range(80)}
             assert kept.add(new, "x" * store.MOST_TRACE_BYTES) == 80
