@@ -2,6 +2,7 @@
 
 from conformance.kinds.writer import Particulars, Writer
 from reference_impl.objects import CsiNode, StorageClass, Volume
+from strategies.steps import DeleteNode
 from strategies.steps.volumes import SetAttachLimit
 
 
@@ -25,4 +26,12 @@ def _set(step: SetAttachLimit, writer: Writer) -> None:
     writer.apply(step)
 
 
-PARTICULARS = Particulars("csi-nodes", {SetAttachLimit: _set}, after_step=_register_drivers)
+def _delete_node(step: DeleteNode, writer: Writer) -> None:
+    """A node owns its CSINode. A scheduler may count on a new one when the node comes back."""
+    writer.apply(step)
+    writer.remove("csi-nodes", step.node)
+
+
+PARTICULARS = Particulars(
+    "csi-nodes", {SetAttachLimit: _set, DeleteNode: _delete_node}, after_step=_register_drivers
+)
