@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -24,15 +25,16 @@ from conformance.targets.model import Target
 from conformance.targets.rule import load_rule, rule_in_force
 from strategies.features import Features
 
-# A run ends within a minute of its budget. The rest of that is for starting and stopping.
-_OVERTIME = 38.0
+# A run ends within a minute of its budget. That is for starting up and for overtime, but for what
+# it takes to start the subject and to stop. A very slow start must still leave time to confirm.
+_START_AND_OVERTIME, _LEAST_OVERTIME = 46.0, 22.0
 
 
 @dataclass
 class LaneWork:
     """One lane at work on a job. While it is `stoppable`, the end of the search ends its waits.
 
-    Whatever it is doing, they end when it has no time `left`.
+    Whatever it is doing, they end when it has no time `left`, of its budget and its `overtime`.
     """
 
     job: Job
@@ -42,12 +44,13 @@ class LaneWork:
     counter: StatsCounter
     coordination: Coordination
     progress: Progress
+    overtime: float
     stoppable: bool = True
 
     @property
     def left(self) -> float:
         budget = self.job.budget
-        return math.inf if budget is None else budget + _OVERTIME - self.counter.elapsed
+        return math.inf if budget is None else budget + self.overtime - self.counter.elapsed
 
     def plain(self, error: Exception) -> str:
         """An error's message, with the short names of the steps."""
@@ -81,7 +84,9 @@ def lane_work(
         triage = Triage(
             setting, waivers, baseline, coordination, progress, lambda: counter.elapsed, excused
         )
-        work = LaneWork(job, target, lane, triage, counter, coordination, progress)
+        start_up = max(time.time() - job.began, 0)
+        overtime = max(_START_AND_OVERTIME - start_up, _LEAST_OVERTIME)
+        work = LaneWork(job, target, lane, triage, counter, coordination, progress, overtime)
         lane.recorder.abandoned = abandoned
         if baseline and job.lane == 0:
             baseline.check_start([each.name for each in machines_of(target, job)])

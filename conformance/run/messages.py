@@ -1,12 +1,13 @@
 """What the controller and a worker tell each other. A remote worker shares no disk with it."""
 
 import json
+import time
 import traceback
 from datetime import date
 from random import Random
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from conformance.cluster.backends import Backend
 from conformance.cluster.endpoint import Endpoint
@@ -39,7 +40,7 @@ class Job(_Message):
     """One lane's work. Without `endpoint` it starts a cluster, and without `folder` it is alone.
 
     `corpus` holds traces as text, by file. `machines` are the names of those to run. `disposable`
-    says that the worker's process is its own to end.
+    says that the worker's process is its own to end. `began` is when the run did, by the calendar.
     """
 
     run: str
@@ -64,6 +65,7 @@ class Job(_Message):
     endpoint: Endpoint | None = None
     folder: str | None = None
     disposable: bool = True
+    began: float = Field(default_factory=time.time)
 
     def share(self, lane: int, lanes: int) -> Self:
         """The part of a whole run's job that falls to one lane."""
