@@ -89,7 +89,7 @@ def _search(
         budget=options.budget,
         examples=options.examples,
         fail_fast=options.fail_fast,
-        guided=options.guided,
+        guided=options.guided and any(each.guided for each in machines),
         corpus=_corpus(session, target, machines),
     )
     session.display.say(_opening(target, job, len(workers)))
@@ -102,7 +102,7 @@ def _search(
             job.endpoint = cluster.endpoint
         folder = opened.enter_context(scratch_folder())
         job.folder = str(folder)
-        if options.corpus and options.guided:
+        if options.corpus and job.guided:
             opened.enter_context(carried_over(options.corpus, folder, session.warn))
     run_pytest(opened.enter_context(Controller(session, job, workers, cluster)))
 
