@@ -24,16 +24,15 @@ class Failover:
     def _leadership(self) -> Leadership:
         return self._lane.proxy.leases.leadership
 
-    def reset(self) -> None:
-        """No instance is running."""
+    def reset(self, with_standby: bool) -> None:
+        """No instance is running. The next may lose its Lease even before it has a standby."""
         self._lane.proxy.leases.leadership = Leadership()
-        self.ready = self._waiter.elected = False
+        self.ready, self._waiter.elected = False, with_standby
 
     def start_standby(self) -> None:
         """A leader that has taken no Lease gets none, since both would be right to act."""
         if self._leadership.renewed is None:
             return
-        self._waiter.elected = True
         self._subject.start_standby()
         self._waiter.until(
             lambda: self._leadership.looked or not self._subject.standby_runs,

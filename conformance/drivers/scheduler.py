@@ -1,6 +1,6 @@
 """Runs steps against an unmodified scheduler, and lets it react to each before the next."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
@@ -111,7 +111,7 @@ class SchedulerDriver(BaseDriver):
         if isinstance(step, StopLeader):
             self._failover.stop_leader(step)
             return True
-        self._relaunch({"with_standby": "true"})
+        self._relaunch(with_standby=True)
         self._needs_restart = True
         if not self.over:
             self._failover.start_standby()
@@ -176,7 +176,7 @@ class SchedulerDriver(BaseDriver):
         # A client backs off further with each relist, and forgets that only after minutes.
         self._needs_restart = True
 
-    def _relaunch(self, variables: Mapping[str, str] = {}) -> list[Watch]:
+    def _relaunch(self, *, with_standby: bool = False) -> list[Watch]:
         """Start a new process. Returns the old one's watches that it did not open in time."""
         lane, waiter = self._lane, self._waiter
         watched = {watch: tap for watch, tap in lane.proxy.taps.items() if tap.delivered}
@@ -190,8 +190,8 @@ class SchedulerDriver(BaseDriver):
         for tap in lane.proxy.taps.values():
             lane.on_proxy(tap.heal)
         lane.record(Restarted())
-        self._failover.reset()
-        self.subject.start(variables)
+        self._failover.reset(with_standby)
+        self.subject.start({"with_standby": "true"} if with_standby else {})
         self._needs_restart, self._examples = False, 1
         waiter.until(lambda: not unwatched(), waiter.timing.start)
         missing = unwatched()
