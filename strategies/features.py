@@ -120,7 +120,8 @@ _PROMISES = {
     Feature.WORKS_WHILE_HELD: "A bind that is in flight does not hold up other pods.",
     Feature.PREEMPTION: "A pod that does not fit removes pods of strictly lower priority.",
     Feature.PREEMPTS_ANY_POD: (
-        "Preemption also removes other schedulers' pods, and pods that are not running."
+        "Preemption also removes other schedulers' pods and pods that are not running, and also "
+        "serves a pod that asks for no resource."
     ),
     Feature.MINIMAL_VICTIMS: "Preemption removes no pod that could have been spared.",
     Feature.CHEAPEST_VICTIMS: (

@@ -63,6 +63,22 @@ def _held_for(forms: list[Pod], view: World) -> list[Pod]:
     return [pod for pod in view.pods if pod.placeholder and pod.spec.gang in gangs]
 
 
+def _replaces_a_placeholder(line: Timeline, bind: Exchange[Bind], pod: Pod, view: World) -> bool:
+    """Such a member's room was decided at the placeholder's bind, whatever has come since."""
+    if pod.placeholder or not pod.spec.gang:
+        return False
+    node = bind.call.node
+    binds = (each for each in line.exchanges(Bind) if each.position < bind.position)
+    bound = (line.pod_of(each) for each in binds if each.call.node == node)
+    holders = {
+        each.uid
+        for each in bound
+        if each and each.placeholder and each.spec.gang == pod.spec.gang
+        if FIT.requests(pod.spec) <= FIT.requests(each.spec)
+    }
+    return len(holders) > sum(each.spec.gang == pod.spec.gang for each in view.pods_on(node))
+
+
 def _proven(views: Iterable[World], forms: list[Pod], node_name: str, check: _Obstacles) -> bool:
     """A view that lacks the node excuses nothing: a bind to a node shows that it was known."""
     try:
@@ -147,6 +163,8 @@ def _overcommit(
     obstacle, world = found
     if obstacle.blocker is Blocker.NO_NODE or not can_take_room(bind, span.latest(pod.uid)):
         return None
+    if _replaces_a_placeholder(span.timeline, bind, pod, world):
+        return Held(bind.position)
     widest = widest_window(history, bind)
     proven = can_take_room(bind, widest.forms("pods").get(pod.uid, [None])[-1]) and _proven(
         widest.views_of_room(name), widest.versions(), name, _lack_of_room

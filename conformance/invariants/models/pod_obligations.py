@@ -29,6 +29,8 @@ def free_node(pods: Pods, outlook: Outlook) -> tuple[str] | None:
 def _node_with_victims(pods: Pods, outlook: Outlook) -> tuple[str] | None:
     (pod,), world = pods, outlook.world
     picky = Feature.PREEMPTS_ANY_POD not in outlook.features
+    if picky and list(+FIT.requests(pod.spec)) == ["pods"]:
+        return None
     world = world.with_pods(
         replace(other, spec=replace(other.spec, priority=pod.priority))
         for other in world.pods

@@ -1,10 +1,13 @@
 """The invariants of gangs, on written histories."""
 
+from dataclasses import replace
+
 import pytest
 
 from conformance.history.calls import Bind
 from conformance.history.entries import Ended, Probed
 from reference_impl import capped
+from reference_impl.objects import Container
 from strategies.features import Feature
 from strategies.steps import DeleteGang, DeletePod, SetGang, SetPhase
 from tests.conformance.invariants.written import Script
@@ -91,6 +94,18 @@ def test_unlike_members_are_owed_binds_only_in_different_roles(roles, owed):
     script = Script().node().do(SetGang("g", 2, roles={r: roles.count(r) for r in roles}))
     script.pod("a", "1", gang="g", role=roles[0]).pod("b", "2", gang="g", role=roles[1])
     assert bool(script.expire().failure) == owed
+
+
+@pytest.mark.parametrize(("held", "members"), [("1", 1), ("500m", 0)])
+def test_a_placeholder_keeps_room_for_one_member_of_its_size_on_a_node_that_fills(held, members):
+    script = Script(Feature.GANG_REQUORUM).node().do(SetGang("g", 1)).pod("a", gang="g")
+    holder = replace(script.world.pod("a"), name="holder", uid="holder", placeholder=True)
+    holder = replace(holder, spec=replace(holder.spec, containers=(Container({"cpu": held}),)))
+    script.become(script.world.with_pods([holder])).barrier().bind("holder")
+    script.pod("b", gang="g").pod("other", "4", on="n1", foreign=True).do(DeletePod("holder"))
+    for name in "ab"[:members]:
+        assert script.bind(name).holds("no-overcommit")
+    assert script.bind("ab"[members]).failure[0] == "no-overcommit"
 
 
 def test_a_gang_that_is_begun_is_completed():

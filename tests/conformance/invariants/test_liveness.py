@@ -6,7 +6,7 @@ from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import obligations
 from reference_impl.objects import HOSTNAME, ZONE, PodTerm, Selector
 from strategies.features import Feature
-from strategies.steps import DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
+from strategies.steps import AddNode, DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
 from strategies.steps.cluster import RelabelNamespace
 from tests.conformance.invariants.written import Script
 
@@ -230,6 +230,12 @@ class TestPreemptorProgresses:
         script = self.contested(Feature.PREEMPTS_ANY_POD)
         assert script.expire().failure is None
         assert script.do(SetPhase("low")).expire().failure[0] == "preemptor-progresses"
+
+    @pytest.mark.parametrize("declared", [True, False])
+    def test_a_pod_that_asks_for_nothing_preempts_only_if_more_is_declared(self, declared):
+        script = Script(*[] if declared else [Feature.PREEMPTS_ANY_POD])
+        script.do(AddNode("n1", {"cpu": "4", "pods": "1"})).pod("low", on="n1").do(SetPhase("low"))
+        assert bool(script.pod("high", "0", priority=9).expire().failure) == declared
 
     def test_a_failed_removal_that_was_made_good_is_not_blamed(self):
         script = Script().node().pod("low", on="n1", anti_affinity=BESIDE_WEB)
