@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 
 from conformance.findings import edits
 from conformance.findings.edits import Edit, Steps
@@ -14,10 +15,11 @@ from reference_impl.constraints.requests import Amounts, quantity
 from reference_impl.objects import Attachment, Container, Node, Pod, PodSpec, World
 from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
-from strategies.steps import AddNode, CreatePod, Watch
+from strategies.steps import AddNode, CreatePod, SetPhase, Watch
 from strategies.steps.trace import AnyStep
 from strategies.steps.volumes import AttachVolume, SetVolume
 
+_MOST_PARTS = 8
 # A new object that is of no use to any pod.
 _IDLE: dict[Watch, AnyStep] = {
     "nodes": AddNode("wake-up", {"cpu": "1m"}),
@@ -40,6 +42,8 @@ def _situation(pod: Pod, world: World, steps: Steps, cause: str) -> Iterator[Fac
         yield Fact("own/fits-alone")
     if partly := [node for node in world.nodes if _fits_in_part(pod, node, world)]:
         yield Fact("own/fits-in-part", _without_free_room(pod, partly, world, steps))
+    if larger := [each for each in world.pods if each.charged and _parts(each, pod) > 1]:
+        yield Fact("own/larger-pod-placed", _with_pods_split(pod, larger, steps))
     used = {name for _, name in VOLUMES.used([pod], world, unbound=False)}
     if any(each.volume in used for each in world.each(Attachment)):
         attached = (n for n, s in enumerate(steps) if type(s) is AttachVolume and s.volume in used)
@@ -71,6 +75,28 @@ def _without_free_room(pod: Pod, nodes: Sequence[Node], world: World, steps: Ste
     made = [each for each in steps if isinstance(each, CreatePod) and each.pod == pod.name]
     again = [replace(each, spec=_asking(each.spec, least)) for each in made[-1:]]
     return edits.together(edits.drop_pods(steps, [pod.name]), *map(edits.append, fillers + again))
+
+
+def _parts(other: Pod, pod: Pod) -> int:
+    """How many pods of its size the other makes up."""
+    has, wanted = FIT.requests(other.spec), +FIT.requests(pod.spec)
+    return max(ceil(has[name] / amount) for name, amount in wanted.items())
+
+
+def _with_pods_split(pod: Pod, larger: Sequence[Pod], steps: Steps) -> Edit:
+    """Running pods of its size take the room of each larger one, and the pod comes last."""
+    made = {each.pod: each for each in steps if isinstance(each, CreatePod)}
+    split = [each for each in larger if each.name in made]
+    added: list[AnyStep] = []
+    for number, other in enumerate(split):
+        count, step = min(_parts(other, pod), _MOST_PARTS), made[other.name]
+        part = Amounts({name: n // count for name, n in FIT.requests(other.spec).items()})
+        for name in (f"part-{number}-{each}" for each in range(count)):
+            piece = replace(step, pod=name, spec=_asking(step.spec, part), node=other.node)
+            added += [piece, SetPhase(name)]
+    added += [made[pod.name]] if pod.name in made else []
+    gone = edits.drop_pods(steps, [each.name for each in (pod, *split)])
+    return edits.together(gone, *map(edits.append, added))
 
 
 def _asking(spec: PodSpec, wanted: Amounts) -> PodSpec:
