@@ -75,12 +75,17 @@ def catch_up_after(number: int, watch: str) -> Edit:
 
 
 def made_before(steps: Steps, number: int, field: str, name: str) -> Edit:
-    """The step that first names an object comes before step `number`, if it did not."""
-    first = next((n for n, step in enumerate(steps) if getattr(step, field, None) == name), 0)
+    """The next step that makes an object comes before step `number`."""
+    making = [f"{verb}-{field.replace('_', '-')}" for verb in ("add", "create", "generate", "set")]
+    makers = [
+        later
+        for later, step in enumerate(steps)
+        if later > number and step.do in making and getattr(step, field, None) == name
+    ]
 
     def edit(slots: Slots) -> None:
-        if first > number:
-            slots[number][:0], slots[first] = slots[first], []
+        for maker in makers[:1]:
+            slots[number][:0], slots[maker] = slots[maker], []
 
     return edit
 

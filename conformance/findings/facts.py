@@ -15,8 +15,8 @@ from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
-from reference_impl.objects import Pod
-from reference_impl.objects.kinds import kind_named
+from reference_impl.objects import Node, Pod, World
+from reference_impl.objects.kinds import Kind, kind_named
 from strategies.steps import AddNode, CreatePod, Intercept, Release
 from strategies.steps.trace import AnyStep
 
@@ -128,12 +128,15 @@ class _Reader:
             pod, told = firsts[birth], self._line.told(at)
             named = {"claims": pod.spec.claims, "volume-claims": pod.spec.volumes}
             named |= {"gangs": (pod.spec.gang or "",), "queues": (pod.spec.queue or "",)}
+            named |= {"nodes": (pod.node or "",)}
             for watch, name in [(key, one) for key, some in named.items() for one in some if one]:
                 kind = kind_named(watch)
-                if not told.named(kind.type, name):
-                    first = edits.made_before(self._steps, self._number(birth), kind.noun, name)
-                    prompt = edits.unhurried(self._steps, watch)
-                    yield Fact(f"pod-before/{watch}", edits.together(first, prompt))
+                if not _has(told, kind, name):
+                    taken_out = [edits.unhurried(self._steps, watch)]
+                    if not _has(self._line.truth(birth), kind, name):
+                        number = self._number(birth)
+                        taken_out.append(edits.made_before(self._steps, number, kind.noun, name))
+                    yield Fact(f"pod-before/{watch}", edits.together(*taken_out))
 
     def placements(self) -> Iterator[Fact]:
         """Each pod that came to be on a node in spite of a constraint."""
@@ -230,6 +233,10 @@ class _Reader:
                 "pod-resized": now.spec.containers != known.spec.containers,
             }
             yield from (name for name, differs in differences.items() if differs)
+
+
+def _has(world: World, kind: Kind, name: str) -> bool:
+    return bool(world.node(name) if kind.type is Node else world.named(kind.type, name))
 
 
 def _role(pod: Pod | None) -> str:
