@@ -118,8 +118,8 @@ def run(
         str | None,
         Option(metavar="DIR", help="Keep failing traces here, and replay them first."),
     ] = None,
-    no_guidance: Annotated[
-        bool, Option("--no-guidance", help="Let no lane learn from the others or from the corpus.")
+    guidance: Annotated[
+        bool, Option("--guidance", help="Let lanes learn from each other and from the corpus.")
     ] = False,
     assignments: Assignments = None,
     out: Out = DEFAULT_OUT,
@@ -140,7 +140,7 @@ def run(
         fail_fast=fail_fast,
         corpus=None if corpus is None else parse.path(corpus, "--corpus"),
         baseline=baseline,
-        guided=not no_guidance,
+        guided=guidance,
     )
     if isinstance(context.obj, list):
         context.obj.append(options)

@@ -60,7 +60,7 @@ class Job(_Message):
     examples: int | None = None
     fail_fast: bool = False
     strict: bool = False
-    guided: bool = True
+    guided: bool = False
     corpus: dict[str, str] = {}
     endpoint: Endpoint | None = None
     folder: str | None = None

@@ -36,7 +36,7 @@ class Options:
     corpus: Path | None = None
     baseline: str | None = None
     reduce: bool = False
-    guided: bool = True
+    guided: bool = False
 
 
 def budget(text: str | None, examples: int | None) -> float | None:

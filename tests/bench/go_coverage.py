@@ -52,7 +52,7 @@ def main() -> None:
         if not any(folder.glob("covcounters.*")):
             parser.error(f"{folder} has no counters: build with -cover, and set env.GOCOVERDIR")
     columns = {
-        f"{folder.name}, {f'{minutes:g} min' if minutes else 'in all'}": by_package(
+        f"{folder}, {f'{minutes:g} min' if minutes else 'in all'}": by_package(
             profile(folder, minutes)
         )
         for folder in options.folders
