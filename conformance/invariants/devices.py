@@ -136,9 +136,12 @@ def _unprepared(
     if not can_take_room(bind, span.latest(pod.uid)):
         return None
     states, hosts = line.states["claims"], line.states["nodes"].objects
-    # The harness's own watch may show the subject's last write only after the bind.
+    # The harness's own watch may show the subject's last write only after the bind, or not
+    # before the example ends.
     earlier = (each for each in line.own(OtherWrite, bind.position) if each.call.watch == "claims")
     written = max((each.answer.version or 0 for each in earlier if each.answer), default=0)
+    if written > states.versions[-1]:
+        return None
     last = max(states.before(step_end(line, bind.position)), states.up_to(written))
     nodes = [node for at in span.states["nodes"] if (node := hosts[at].get(bind.call.node))]
     for name in pod.spec.claims:

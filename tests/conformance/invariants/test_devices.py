@@ -123,6 +123,13 @@ def test_a_pod_is_bound_only_once_its_claims_are_ready_on_that_node():
         assert script.failure == ("claims-before-bind", cause)
 
 
+def test_a_bind_is_not_judged_if_the_example_ends_before_its_allocation_shows():
+    script = allocate(having(wanting("x")), given("d0")).bind("a")
+    entries = script.history.entries
+    entries.remove([each for each in entries if getattr(each, "other", None)][-1])
+    assert script.failure is None
+
+
 def test_an_allocation_is_cleared_only_once_no_bound_pod_uses_it():
     def bound():
         return allocate(having(wanting("x")), given("d0")).bind("a").barrier()
