@@ -160,8 +160,11 @@ def _main(source: str, package: str, version: str, scratch: str, prefix: str) ->
 
 
 if __name__ == "__main__":
+    code = 0
     try:
         _main(*sys.argv[1:])
     except Exception as error:  # py-rattler's errors share no base class.
-        print(error, file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", HarnessError.exit_code))
+        print(error, file=sys.stderr, flush=True)
+        code = getattr(error, "exit_code", HarnessError.exit_code)
+    # py-rattler's threads can crash an interpreter that is shutting down, so skip that.
+    os._exit(code)
