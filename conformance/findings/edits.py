@@ -84,8 +84,8 @@ def made_before(steps: Steps, number: int, field: str, name: str) -> Edit:
     ]
 
     def edit(slots: Slots) -> None:
-        for maker in makers[:1]:
-            slots[number][:0], slots[maker] = slots[maker], []
+        if makers:
+            slots[number][:0], slots[makers[0]] = slots[makers[0]], []
 
     return edit
 

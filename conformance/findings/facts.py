@@ -15,7 +15,7 @@ from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
-from reference_impl.objects import Node, Pod, World
+from reference_impl.objects import Pod, World
 from reference_impl.objects.kinds import Kind, kind_named
 from strategies.steps import AddNode, CreatePod, Intercept, Release
 from strategies.steps.trace import AnyStep
@@ -236,7 +236,7 @@ class _Reader:
 
 
 def _has(world: World, kind: Kind, name: str) -> bool:
-    return bool(world.node(name) if kind.type is Node else world.named(kind.type, name))
+    return any(each.name == name for each in world.each(kind.type))
 
 
 def _role(pod: Pod | None) -> str:
