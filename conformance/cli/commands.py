@@ -147,7 +147,7 @@ def run(
         return
     from conformance.run import pytest_session, searching
 
-    raise Exit(searching.run(options, pytest_session.run_pytest, Display()))
+    raise Exit(searching.run(options, pytest_session.run_pytest, Display(), forked=True))
 
 
 def run_options(arguments: Sequence[str]) -> Options:

@@ -19,6 +19,7 @@ from conformance.run.capacity import default_workers
 from conformance.run.cluster_setup import hosted
 from conformance.run.controller import Controller, is_local
 from conformance.run.display import Display
+from conformance.run.fork_server import fork_server
 from conformance.run.messages import Job
 from conformance.run.options import Options
 from conformance.run.session import Session, report_no_start
@@ -34,8 +35,17 @@ RunPytest = Callable[[Controller], object]
 _LOCAL_WORKER = f"popen//python={shlex.quote(sys.executable)} -P"
 
 
-def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[str] = ()) -> int:
-    """`tx` are xdist's specs of the workers, if the user gave any. Gives the exit code."""
+def run(
+    options: Options,
+    run_pytest: RunPytest,
+    display: Display,
+    tx: Sequence[str] = (),
+    forked: bool = False,
+) -> int:
+    """`tx` are xdist's specs of the workers, if the user gave any. Gives the exit code.
+
+    Workers can be `forked` only in our own pytest session: a user's wants to rewrite its imports.
+    """
     try:
         target = load_target(options.target, options.variables)
     except HarnessError as error:
@@ -55,7 +65,7 @@ def run(options: Options, run_pytest: RunPytest, display: Display, tx: Sequence[
     facts = {"seed": seed, "budget": options.budget, "workers": len(workers)}
     session = Session(options, target, features, machines, display, **facts)
     return session.conduct(
-        partial(_search, session, target, options, machines, workers, run_pytest)
+        partial(_search, session, target, options, machines, workers, forked, run_pytest)
     )
 
 
@@ -78,6 +88,7 @@ def _search(
     options: Options,
     machines: Sequence[Machine],
     workers: Sequence[str],
+    forked: bool,
     run_pytest: RunPytest,
     opened: ExitStack,
 ) -> None:
@@ -95,13 +106,15 @@ def _search(
     session.display.say(_opening(target, job, len(workers)))
     cluster = None
     if any(is_local(XSpec(spec)) for spec in workers):
+        folder = opened.enter_context(scratch_folder())
+        job.folder = str(folder)
+        if forked:
+            workers = [opened.enter_context(fork_server(folder))] * len(workers)
         if not target.own_apiserver or job.backend.kind == "kubeconfig":
             session.display.status("starting the cluster")
             cluster = opened.enter_context(hosted(job.backend, target, job.run))
             session.use(cluster.endpoint)
             job.endpoint = cluster.endpoint
-        folder = opened.enter_context(scratch_folder())
-        job.folder = str(folder)
         if options.corpus and job.guided:
             opened.enter_context(carried_over(options.corpus, folder, session.warn))
     run_pytest(opened.enter_context(Controller(session, job, workers, cluster)))

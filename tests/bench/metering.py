@@ -83,7 +83,8 @@ def _sample(run: psutil.Process, scratch: Path, at: float) -> Sample:
     for process in (run, *run.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
             times = process.cpu_times()
-            role = "harness" if run.pid in (process.pid, process.ppid()) else "subjects"
+            forked = "conformance.run.fork_server" in process.cmdline()
+            role = "harness" if forked or run.pid in (process.pid, process.ppid()) else "subjects"
             role = "cluster" if process.name() in ("kube-apiserver", "etcd") else role
             cpu[role] += times.user + times.system
             if process is not run:

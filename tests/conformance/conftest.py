@@ -48,9 +48,9 @@ class Background:
         self.await_output(r"[1-9]\d* examples?, \d+ steps?")
 
     def find(self, word):
-        """One of its descendants, by a word of the command line."""
+        """One of its descendants, by a word of the command line. A fork comes before its parent."""
         below = psutil.Process(self.process.pid).children(recursive=True)
-        for each in below:
+        for each in reversed(below):
             with suppress(psutil.Error):
                 if any(word in part for part in each.cmdline()):
                     return each

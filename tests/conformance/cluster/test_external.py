@@ -52,7 +52,7 @@ def test_the_cluster_is_left_as_it_was(ending, theirs, kubeconfig_for, backgroun
     run.await_search()
     assert contents(theirs) > before
     if ending == "dead worker":
-        run.find("sys.stdin.readline").kill()
+        run.find("conformance.run.fork_server").kill()
     else:
         run.process.send_signal(getattr(signal, ending))
     assert run.finish() == {"SIGTERM": 143, "SIGKILL": -9, "dead worker": 3}[ending]

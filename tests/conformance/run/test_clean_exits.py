@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ENDLESS = ("run", "reference", "--level=black-box", "--workers=1", "--budget=1h", "--seed=1")
-WORKER = "sys.stdin.readline"
+WORKER = "conformance.run.fork_server"
 
 
 def assert_partial_report(run, reason, out="results"):
