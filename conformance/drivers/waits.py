@@ -12,6 +12,7 @@ from conformance.history.entries import Arrived, Barrier, Died, Lingered, Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import judge
 from conformance.invariants.client_behaviour import actions
+from conformance.invariants.models.deadlines import expired_waits
 from conformance.invariants.models.obligations import obligations
 from conformance.invariants.models.outlook import Obligation
 from conformance.invariants.models.queue_obligations import POD_RECLAIMS
@@ -183,12 +184,21 @@ class Waiter:
             self.over = True
 
     def _expires(self, deadlines: float, left: float) -> bool:
-        """A slow machine is not a bug: it must answer a barrier promptly, and still owe."""
+        """A slow machine is not a bug: it must answer a barrier promptly, and still owe.
+
+        If that barrier is what wakes it, it must answer at once.
+        """
+        end = time.monotonic() + left
         if self._progresses(left):
             return False
         owed, began = self.obligations(), time.monotonic()
-        if not self.barrier() or self.obligations() != owed:
+        # A wait that ends late shows that the harness was stopped, and with it the subject's calls.
+        if Feature.REPORTS_UNSCHEDULABLE in self._declared and began < end + self.timing.slack:
+            self._lane.record(Waited(self.deadline * deadlines))
+        if not self.barrier():
             return False
+        if self.obligations() != owed:
+            return bool(expired_waits(self._lane.history))
         if time.monotonic() - began > self.deadline * deadlines / 2 + self.timing.quiet:
             raise HarnessError("a deadline passed while the machine was too slow to tell")
         self._lane.record(Waited(self.deadline * deadlines, expired=True))

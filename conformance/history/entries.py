@@ -133,7 +133,8 @@ class Barrier(Entry):
 class Waited(Entry):
     """With no fault left, the harness has waited for what the subject owes.
 
-    `expired` means that the deadline ran out, and that the subject then answered a barrier.
+    `expired` means that the deadline ran out, and that the subject then answered a barrier and
+    still owed the same. The same wait is first recorded without it, ahead of that barrier.
     """
 
     seconds: float

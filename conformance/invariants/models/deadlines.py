@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from conformance.history import History
 from conformance.history.calls import Bind
-from conformance.history.entries import Probed, Stepped, Stored, Waited
+from conformance.history.entries import Barrier, Probed, Stepped, Stored, Waited
 from conformance.history.timeline import timeline
 from conformance.history.views import UndecidedError
 from conformance.invariants.invariant import Result, Unknown, Violation
@@ -38,19 +38,29 @@ def attribute(history: History, position: int, obligation: Obligation) -> tuple[
     return released or rule.invariant, why.cause
 
 
-def _deadlines(history: History) -> list[tuple[int, Waited]]:
-    """The waits that ran out. Of several with no step between them, the last says it all."""
+def expired_waits(history: History) -> list[tuple[int, Waited]]:
+    """The waits that ran out. Of several with no step between them, the last says it all.
+
+    A barrier's pod may wake the subject. The wait before it counts if that was answered at once.
+    """
     steps, found = 0, {}
+    unanswered: tuple[int, Waited] | None = None
     for position, entry in enumerate(history.entries):
         steps += isinstance(entry, Stepped)
         if isinstance(entry, Waited) and entry.expired:
             found[steps] = position, entry
+        elif isinstance(entry, Waited) and entry.seconds:
+            unanswered = position, entry
+        elif isinstance(entry, Barrier) and unanswered:
+            if entry.at - unanswered[1].at <= 2 * history.slack:
+                found[steps] = unanswered
+            unanswered = None
     return list(found.values())
 
 
 def unmet(history: History, id: str) -> Iterator[Result]:
     """The obligations under one invariant that outlasted a deadline."""
-    for position, waited in _deadlines(history):
+    for position, waited in expired_waits(history):
         # Each liveness invariant asks, and working out a cause is the dearest part of judging.
         known, key = _OUTLASTED.setdefault(history, {}), (position, len(history.entries))
         if key not in known:
@@ -69,6 +79,7 @@ def _outlasted(history: History, position: int, waited: Waited) -> Iterator[_Att
         pod, expected = obligation.pod, obligation.rule.owes.format(node=obligation.node)
         still = "there" if pod.node else "pending"
         observed = f"{pod.name} is still {still} after {waited.seconds:.1f} s"
+        observed += "" if waited.expired else ", until an unrelated pod arrives"
         yield under, Violation(position, cause, f"{pod.name} {expected}", observed, True, pod.uid)
 
 

@@ -33,6 +33,14 @@ class TestFitsGetsBound:
     def test_a_bound_pod_passes(self):
         assert crowded().do(DeletePod("a")).bind("b").expire().holds("fits-gets-bound")
 
+    @pytest.mark.parametrize(
+        ("pace", "failure"), [(0.05, ("fits-gets-bound", "resources/pod-deleted")), (1.0, None)]
+    )
+    def test_a_pod_that_only_the_barrier_wakes_fails_unless_that_was_slow(self, pace, failure):
+        script = crowded().do(DeletePod("a")).record(Waited(5.0))
+        script.pace = pace
+        assert script.bind("b").barrier().failure == failure
+
     def test_a_pod_that_does_not_fit_may_wait(self):
         assert crowded().do(DeletePod("a", graceful=True)).expire().failure is None
 

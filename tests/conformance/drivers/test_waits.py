@@ -1,0 +1,33 @@
+"""Deadlines, on a real apiserver."""
+
+import json
+import sys
+
+from conformance.lane.lane import open_lane
+from conformance.targets.loading import load_target
+from reference_impl.objects import Container, PodSpec
+from strategies.steps import AddNode, CreatePod, DeletePod
+from tests.conformance.in_process import replayed
+
+# Only a new pending pod, such as that of a barrier, has the others tried again.
+WAKES_ON_ARRIVALS = """
+from reference_impl.scheduler import __main__, view
+
+view.View.affects_others = lambda self, before, after: bool(after and not before)
+__main__.main()
+"""
+
+
+def test_a_barrier_hides_no_missed_wake_up(endpoint, tmp_path):
+    (tmp_path / "main.py").write_text(WAKES_ON_ARRIVALS)
+    command = [sys.executable, "${here}/main.py", "--kubeconfig=${kubeconfig}"]
+    file = tmp_path / "target.toml"
+    # The more slack, the slower the machine may be in answering the barrier.
+    lines = ['name = "t"', 'extends = "reference"', "timing = { deadline = 2, slack = 2 }"]
+    file.write_text("\n".join([*lines, f"command = {json.dumps(command)}"]))
+    spec = PodSpec((Container({"cpu": "1"}),))
+    steps = [AddNode("n", {"cpu": "1"}), CreatePod("a", spec), CreatePod("b", spec), DeletePod("a")]
+    with open_lane(endpoint) as lane:
+        failure = replayed(lane, load_target(str(file)), "scheduler", steps).failure
+    assert failure.key == ("fits-gets-bound", "resources/pod-deleted")
+    assert "until an unrelated pod arrives" in failure.violation.observed
