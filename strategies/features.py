@@ -18,6 +18,7 @@ class Feature(StrEnum):
     NOMINATION = "nomination"
     UID_GUARDED_REMOVAL = "uid-guarded-removal"
     REMOVES_ONCE = "removes-once"
+    MARKS_VICTIMS = "marks-victims"
     DISRUPTION_BUDGETS = "disruption-budgets"
     POD_SHAPES = "pod-shapes"
     NODE_AFFINITY = "node-affinity"
@@ -37,6 +38,7 @@ class Feature(StrEnum):
     GANG_COUNTS_SUCCEEDED = "gang-counts-succeeded"
     GANG_EDITS = "gang-edits"
     GANG_PREEMPTION = "gang-preemption"
+    GANG_DISPLACES = "gang-displaces"
     GANG_VICTIMS = "gang-victims"
     GANG_TEARDOWN = "gang-teardown"
     QUEUES = "queues"
@@ -81,6 +83,7 @@ AREAS: dict[Feature, tuple[Feature, ...]] = {
         Feature.GANG_COUNTS_SUCCEEDED,
         Feature.GANG_EDITS,
         Feature.GANG_PREEMPTION,
+        Feature.GANG_DISPLACES,
         Feature.GANG_VICTIMS,
         Feature.GANG_TEARDOWN,
     ),
@@ -130,6 +133,7 @@ _PROMISES = {
     Feature.NOMINATION: "A preemptor's room is reserved through status.nominatedNodeName.",
     Feature.UID_GUARDED_REMOVAL: "A removal names its pod's UID as a precondition.",
     Feature.REMOVES_ONCE: "A victim whose removal is in flight is not removed again.",
+    Feature.MARKS_VICTIMS: "A victim gets the condition DisruptionTarget before it is deleted.",
     Feature.DISRUPTION_BUDGETS: "PodDisruptionBudgets steer the choice of victims.",
     Feature.POD_SHAPES: (
         "Init containers, sidecars, overhead, extended resources and host ports are counted."
@@ -162,6 +166,9 @@ _PROMISES = {
     Feature.GANG_COUNTS_SUCCEEDED: "A member that has succeeded still counts towards the quorum.",
     Feature.GANG_EDITS: "A gang's minimum and roles may change.",
     Feature.GANG_PREEMPTION: "A gang takes no victim unless its whole minimum would then fit.",
+    Feature.GANG_DISPLACES: (
+        "A gang whose minimum fits without the pods of lower priority removes some, and is bound."
+    ),
     Feature.GANG_VICTIMS: "Preemption leaves a gang its quorum, or none of its members.",
     Feature.GANG_TEARDOWN: "A gang that has lost its quorum is evicted within the deadline.",
     Feature.QUEUES: "A queue stays within its ceiling, and gets and keeps its share.",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from strategies.constraints.catalogue import GENERATIONS
 from strategies.features import AREAS, Feature, Features, within_areas
 from strategies.objects.drawn import nodes, pods
-from strategies.rng import SeededRng
+from strategies.rng import Rng, Seen
 from strategies.scenarios.areas import AREA_WEIGHTS
 from strategies.scenarios.binding import AssumeOutline, Role
 from strategies.scenarios.eviction import EvictionOutline
@@ -22,7 +22,7 @@ from strategies.vocabulary import Vocabulary
 
 T = TypeVar("T")
 
-# The features that shape pods and budgets. The others only decide what is judged.
+# The features that shape pods, and so would crowd each other out.
 _OPTIONAL = (
     *sorted(
         within_areas(
@@ -30,12 +30,11 @@ _OPTIONAL = (
         )
     ),
     Feature.POD_LEVEL_RESOURCES,
-    Feature.DISRUPTION_BUDGETS,
     Feature.IN_PLACE_RESIZE,
 )
 _PLAIN_WEIGHT = 16
 # Of the examples with volumes. Each pod that waits for one takes a second or more.
-_LATE_BINDING = 0.4
+_LATE_BINDING = 0.5
 _INTERLEAVINGS: dict[Interleaving, int] = {
     "change": 8,
     "unusual": 5,
@@ -47,6 +46,7 @@ _INTERLEAVINGS: dict[Interleaving, int] = {
     "unblock": 2,
     "reuse-name": 4,
     "place": 1,
+    "setback": 1,
     "lag": 3,
     "restart": 1,
 }
@@ -68,33 +68,26 @@ def feature_subsets(features: Features) -> st.SearchStrategy[Features]:
     return st.tuples(*dropped).map(lambda each: features - set(each))
 
 
-def area_subsets(features: Features, own: bool = False) -> st.SearchStrategy[Features]:
+def with_areas(features: Features, own: bool, rng: Rng, seen: Seen) -> Features:
     """Many examples have no area, and the rest one or two, so that no area thins the others.
 
     If the target has resources or a rule of its `own`, more examples are left for those.
     """
     declared = [each for each in AREAS if each in features]
     if not declared:
-        return st.just(features)
+        return features
     weights: dict[tuple[Feature, ...], float] = {(each,): AREA_WEIGHTS[each] for each in declared}
     weights |= {
         pair: min(map(AREA_WEIGHTS.__getitem__, pair)) / len(declared)
         for pair in combinations(declared, 2)
     }
-    weights[()] = _PLAIN_WEIGHT * (4 if own else 1)
-
-    def narrowed(seed: int) -> Features:
-        # Hypothesis favours the simplest of any options, which would be the same area each time.
-        rng = SeededRng(seed)
-        areas = rng.weighted(weights)
-        kept = within_areas(features, areas)
-        kept -= set() if rng.chance(_LATE_BINDING) else {Feature.VOLUME_BINDING}
-        # Members neither preempt nor are preempted, but in the scenarios that are about that.
-        # Nor do pods beside one that waits for a volume, on a node that nothing shows.
-        unseen = {Feature.GANGS, Feature.QUEUES, Feature.VOLUME_BINDING} & kept
-        return kept - ({Feature.PREEMPTION} if unseen else set())
-
-    return seeds.map(narrowed)
+    weights[()] = _PLAIN_WEIGHT * (5 if own else 1)
+    kept = within_areas(features, rng.due(weights, seen))
+    kept -= set() if rng.chance(_LATE_BINDING) else {Feature.VOLUME_BINDING}
+    # Members neither preempt nor are preempted, but in the scenarios that are about that.
+    # Nor do pods beside one that waits for a volume, on a node that nothing shows.
+    unseen = {Feature.GANGS, Feature.QUEUES, Feature.VOLUME_BINDING} & kept
+    return kept - ({Feature.PREEMPTION} if unseen else set())
 
 
 def interleavings(

@@ -63,6 +63,13 @@ class Rng(ABC):
         seen[situation] += 1
         return self.choice(groups[situation])
 
+    def due(self, weights: Mapping[T, float], seen: Seen) -> T:
+        """As `weighted`, but so that even a few choices keep to the weights. It is counted."""
+        turns = {each: seen["due", each] + self.below(1000) / 1000 for each in weights}
+        chosen = min(weights, key=lambda each: turns[each] / weights[each])
+        seen["due", chosen] += 1
+        return chosen
+
 
 class SeededRng(Rng):
     """For choices that depend on what the subject did, and so cannot be Hypothesis's own."""

@@ -296,8 +296,8 @@ class SchedulerDriver(BaseDriver):
 
     def _make_priority_classes(self) -> None:
         """Beforehand, since a subject may watch them, and that watch has no barrier."""
-        ranking = {Feature.PREEMPTION, Feature.GANG_PREEMPTION, Feature.GANG_VICTIMS}
-        ranked = ranking & self._setting.features
+        of_gangs = {Feature.GANG_PREEMPTION, Feature.GANG_DISPLACES, Feature.GANG_VICTIMS}
+        ranked = {Feature.PREEMPTION, *of_gangs} & self._setting.features
         for priority in (*(PRIORITIES if ranked else (0,)), SENTINEL.priority):
             for may_preempt in (True, False):
                 self._lane.fixtures.priority_class(priority, may_preempt)

@@ -33,6 +33,7 @@ def pending_facts(failure: Failure) -> Iterator[Fact]:
     for pod in world.pods:
         if pod.uid == failure.violation.pod and not pod.node:
             yield from _situation(pod, world, failure.steps, failure.violation.cause)
+            yield from _departures(pod, world, failure, end)
     yield from _retries(failure, end)
 
 
@@ -52,6 +53,17 @@ def _situation(pod: Pod, world: World, steps: Steps, cause: str) -> Iterator[Fac
     for blocker in _lifted_by_preemption(pod, world):
         if blocker not in cause.split("/"):
             yield Fact(f"own/also-blocked/{blocker}", edits.drop_pods(steps, lower))
+
+
+def _departures(pod: Pod, world: World, failure: Failure, end: int) -> Iterator[Fact]:
+    """The pods that were terminating on its nominated node while it waited, and are gone now."""
+    line, present = timeline(failure.history), {each.uid for each in world.pods}
+    states = line.states["pods"]
+    since = states.objects[states.before(line.births[pod.uid][0]) : states.before(end) + 1]
+    leaving = (each for pods in since for each in pods.values() if each.terminating)
+    gone = {e.name for e in leaving if e.node and e.node == pod.nominated and e.uid not in present}
+    if gone:
+        yield Fact("own/waited-for-departure", edits.drop_pods(failure.steps, sorted(gone)))
 
 
 def _fits_in_part(pod: Pod, node: Node, world: World) -> bool:

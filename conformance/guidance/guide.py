@@ -1,6 +1,7 @@
 """One lane's use of the guidance file: what it tells the other lanes, and takes from them."""
 
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,28 +19,38 @@ from strategies.variation import Original
 _FEWEST, _MOST = 1, 4
 # The weight of the past in the running totals of what each kind of example has reached.
 _MEMORY = 0.95
+_SHARING_SECONDS = 1.0
 
 
 class SharedCounts:
-    """How often each situation has been aimed at: by all lanes when last asked, and here since."""
+    """How often each situation has been aimed at: by all lanes when last asked, and here since.
 
-    def __init__(self) -> None:
+    It calls `share` when it is read and that is due, since lanes choose at the same time.
+    """
+
+    def __init__(self, share: Callable[[], None]) -> None:
         self.shared: dict[str, int] = {}
         self.added: Counter[str] = Counter()
+        self._share = share
+        self._due = 0.0
 
     def __getitem__(self, situation: Hashable) -> int:
+        if time.monotonic() > self._due:
+            self._share()
+            self._due = time.monotonic() + _SHARING_SECONDS
         name = repr(situation)
         return self.shared.get(name, 0) + self.added[name]
 
     def __setitem__(self, situation: Hashable, count: int) -> None:
-        self.added[repr(situation)] += count - self[situation]
+        name = repr(situation)
+        self.added[name] = count - self.shared.get(name, 0)
 
 
 class Guide:
     """Without a `file`, or once that has failed, a lane goes by its own counts alone."""
 
     def __init__(self, file: Path | None, warn: Callable[[str], None]) -> None:
-        self.seen = SharedCounts()
+        self.seen = SharedCounts(self.share_aims)
         self._warn = warn
         self._store: GuidanceFile | None = None
         # By whether the examples were varied ones. A kind that has not been tried looks good.

@@ -152,7 +152,9 @@ def gang_completes(history: History) -> Iterator[Result]:
     needs=(Feature.GANGS,),
 )
 def gang_fits_gets_bound(history: History) -> Iterator[Result]:
-    """Once faults stop, a gang of identical members whose quorum fits is bound."""
+    """Once faults stop, a gang of identical members whose quorum fits is bound. With
+    `gang-displaces`, so is one that fits without the pods of lower priority.
+    """
     yield from _quorums(history, applied=True)
     yield from unmet(history, "gang-fits-gets-bound")
 

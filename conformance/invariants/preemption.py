@@ -214,6 +214,49 @@ def _in_words(cost: Cost) -> str:
 
 
 @invariant(
+    "victim-is-marked",
+    area="preemption",
+    promised_by="Kubernetes docs, Disruptions: a pod that is due to be preempted has the condition "
+    "DisruptionTarget. A Job's pod failure policy goes by that.",
+    causes="`mark-unfinished` if the write is still under way, `mark-failed`, or `no-mark`.",
+    needs=(Feature.PREEMPTION, Feature.MARKS_VICTIMS),
+    non_fatal=True,
+    reads=(StatusWrite, Removal),
+)
+def victim_is_marked(history: History) -> Iterator[Result]:
+    """One pod's victim is deleted only once it has the condition DisruptionTarget."""
+    for removal in timeline(history).exchanges(Removal):
+        yield from decided(removal.position, partial(_unmarked, history, removal))
+
+
+def _unmarked(history: History, removal: Exchange[Removal]) -> Result | None:
+    """It goes by names, since a write for one pod may reach another that has taken its name."""
+    line, name, position = timeline(history), removal.call.pod, removal.position
+    victim = line.truth(position).pod(name)
+    # The Eviction API adds the condition itself.
+    if not (victim and victim.node) or removal.call.eviction or may_be_for_batch(history, removal):
+        return None
+    forms = (each.pod for at, each in history.each(Stored) if each.pod and at < position)
+    marks = [
+        each
+        for each in line.exchanges(StatusWrite)
+        if each.call.marks_victim and each.call.pod == name and each.position < position
+    ]
+    answers = [each.answer for each in marks if each.answer and each.answered < position]
+    if any(each.applied or each.status == 404 for each in answers) or any(
+        pod.name == name and pod.conditions.get("DisruptionTarget") == "True" for pod in forms
+    ):
+        return Held(position)
+    cause = (
+        "mark-unfinished" if len(answers) < len(marks) else "mark-failed" if marks else "no-mark"
+    )
+    expected = f"{name} has the condition DisruptionTarget before it is deleted"
+    return Violation(
+        position, cause, expected, f"the subject tried to {removal.call}", pod=victim.uid
+    )
+
+
+@invariant(
     "victim-status-intact",
     area="preemption",
     promised_by="Kubernetes docs, Disruptions: the scheduler adds the DisruptionTarget condition. "

@@ -35,8 +35,13 @@ class Coverage:
 
 
 class Example(Protocol):
-    """The search's side of one example. Past the time budget it takes no steps."""
+    """The search's side of one example. Past the time budget it takes no steps.
 
+    `areas` has the features that each drawn seed has stood for, since Hypothesis expects the same
+    draw to lead the same way.
+    """
+
+    areas: dict[int, Features]
     driver: Any
     vocabulary: Vocabulary
     seen: Seen

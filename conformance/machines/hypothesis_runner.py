@@ -1,7 +1,7 @@
 """Lets Hypothesis generate a batch of examples for one machine."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 from unittest.mock import patch
 
@@ -45,6 +45,7 @@ class Batch:
     wanted: Callable[[], bool]
     ended: Callable[[int, Exception | None], None]
     narrowed: Features = frozenset()
+    areas: dict[int, Features] = field(default_factory=dict)
     count: int = 0
     failure: Exception | None = None
 
@@ -73,6 +74,7 @@ class _Example:
         self.driver: Any = batch.driver
         self.vocabulary = batch.machine.vocabulary(batch.features)
         self.seen = batch.seen
+        self.areas = batch.areas
         self._batch = batch
         self._taken: list[AnyStep] = []
         self._error: Exception | None = None

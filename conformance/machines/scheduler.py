@@ -22,15 +22,26 @@ from strategies.vocabulary import Vocabulary
 
 assumptions = within(outlines.assumptions)
 while_blocked = interleavings({0: 5, 1: 3, 2: 1})
-while_preempting = interleavings({0: 3, 1: 4, 2: 3}, {"last-room": 12, "reuse-name": 6})
+while_preempting = interleavings(
+    {0: 3, 1: 4, 2: 3}, {"last-room": 12, "reuse-name": 6, "setback": 10}
+)
 
 
 class SchedulerMachine(Rules):
     """The five operations of a scheduler, and then the aimed scenarios."""
 
     def areas(self, features: Features) -> st.SearchStrategy[Features]:
-        whole = self.example.vocabulary
-        return outlines.area_subsets(features, own=bool(whole.resources or whole.rule))
+        example = self.example
+        own = bool(example.vocabulary.resources or example.vocabulary.rule)
+
+        def chosen(seed: int) -> Features:
+            # Hypothesis favours the simplest of any options, which would be one area each time.
+            if seed not in example.areas:
+                rng = example.rng(seed)
+                example.areas[seed] = outlines.with_areas(features, own, rng, example.seen)
+            return example.areas[seed]
+
+        return outlines.seeds.map(chosen)
 
     @initialize(seed=outlines.seeds, vocabulary=vocabularies, nodes=within(outlines.first_nodes))
     def add_nodes(self, seed: int, vocabulary: Vocabulary, nodes: list[AddNode]) -> None:

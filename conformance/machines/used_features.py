@@ -8,13 +8,21 @@ from dataclasses import replace
 
 from conformance.history import History
 from conformance.history.calls import Bind, Removal, StatusWrite
-from conformance.history.entries import Restarted
 from conformance.history.timeline import Exchange, Timeline, timeline
 from reference_impl.objects import CsiNode, PodSpec
 from reference_impl.queues import QUEUES
 from strategies.constraints.catalogue import GENERATIONS
 from strategies.features import Feature
-from strategies.steps import OWN, CreatePod, ResizePod
+from strategies.steps import (
+    OWN,
+    CreatePod,
+    DelayWatch,
+    Relist,
+    ResizePod,
+    ResumeWatch,
+    StopLeader,
+    Watch,
+)
 from strategies.steps.features_used import features_used
 from strategies.vocabulary import GPU
 
@@ -56,8 +64,16 @@ def _resent(line: Timeline, bind: Exchange[Bind]) -> bool:
 
 
 def _by_steps(history: History) -> Iterator[Feature]:
+    late: set[Watch] = set()
     for step in history.steps():
-        if isinstance(step, ResizePod):
+        # By the steps, since a standby that keeps the promise may have no watch to be behind in.
+        if isinstance(step, DelayWatch) and step.standby:
+            late.add(step.watch)
+        elif isinstance(step, ResumeWatch | Relist):
+            late.discard(step.watch)
+        elif isinstance(step, StopLeader) and late:
+            yield Feature.FRESH_TAKEOVER
+        elif isinstance(step, ResizePod):
             yield Feature.IN_PLACE_RESIZE
         elif isinstance(step, CreatePod):
             yield from _by_spec(step.spec, pending=not (step.node or step.foreign))
@@ -93,8 +109,6 @@ def _by_spec(spec: PodSpec, pending: bool) -> Iterator[Feature]:
 
 def _by_calls(line: Timeline) -> Iterator[Feature]:
     binds, writes = line.exchanges(Bind), line.exchanges(StatusWrite)
-    if any(isinstance(each, Restarted) and each.behind for each in line.entries):
-        yield Feature.FRESH_TAKEOVER
     limits = (limit for one in line.truth(line.now).each(CsiNode) for limit in one.limits.values())
     if len(line.states["attachments"].objects) > 1 and any(each is not None for each in limits):
         yield Feature.COUNTS_ATTACHMENTS
@@ -113,5 +127,8 @@ def _by_calls(line: Timeline) -> Iterator[Feature]:
         victim, world = line.pod_of(removal), line.truth(removal.position)
         if victim and (victim.scheduler != OWN or victim.phase != "Running"):
             yield Feature.PREEMPTS_ANY_POD
+        members = (pod for pod in world.pods if pod.waiting and pod.spec.gang)
+        if victim and any(pod.priority > victim.priority for pod in members):
+            yield Feature.GANG_DISPLACES
         if any(budget.covers(pod) for budget in world.budgets for pod, _ in world.placed):
             yield Feature.DISRUPTION_BUDGETS

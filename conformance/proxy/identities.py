@@ -62,6 +62,8 @@ class Identities:
 
     def server_context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        # Tickets take time to make in each of a new process's many handshakes, and go unused.
+        context.num_tickets = 0
         self._authority.issue_cert(HOST).configure_cert(context)
         return context
 

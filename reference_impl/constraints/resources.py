@@ -1,6 +1,7 @@
 """A node's room: its allocatable resources, and its limit on the number of pods."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from reference_impl.constraints.constraint import DEPARTURE, ITSELF, Blocker, Constraint, Obstacle
 from reference_impl.constraints.requests import Amounts, amount, amounts, quantity, requests
@@ -34,6 +35,7 @@ def _pod_count(pod: Pod, node: Node, world: World) -> Iterator[Obstacle]:
         yield _shortage(Blocker.POD_COUNT, "pods", 1, left)
 
 
+@lru_cache(maxsize=4096)
 def _shortage(blocker: Blocker, name: str, wanted: int, left: int) -> Obstacle:
     has, needs = quantity(name, max(left, 0)), quantity(name, wanted)
     return Obstacle(blocker, f"it has {has} {name} free, and the pod needs {needs}", not wanted)

@@ -102,6 +102,12 @@ class PreemptsForOneMember(Gangs):
         return super().victims(replace(gang, minimum=1, roles={}), waiting, world)
 
 
+class TakesOneVictimAtMost(Gangs):
+    def victims(self, gang: Gang, waiting: Sequence[Pod], world: World) -> list[Pod]:
+        found = super().victims(gang, waiting, world)
+        return found if len(found) == 1 else []
+
+
 class SparesEveryMember(Gangs):
     def spare(self, gang: Gang, world: World) -> list[Pod]:
         return self.placed(gang, world)
@@ -192,6 +198,14 @@ FLAWS = (
         BLACK_BOX,
         ("gang-preempts-whole",),
         Parts(gangs=PreemptsForOneMember),
+    ),
+    Flaw(
+        "gang-takes-one-victim",
+        NO_ORIGIN,
+        "A gang preempts only if a single victim makes room for it.",
+        BLACK_BOX,
+        ("gang-fits-gets-bound",),
+        Parts(gangs=TakesOneVictimAtMost),
     ),
     Flaw(
         "breaks-gangs",

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from reference_impl.flaws.flaw import BLACK_BOX, BOTH, NO_ORIGIN, Flaw, Parts
 from reference_impl.objects import Json, Node, Pod, Uid, World
-from reference_impl.preemption import Cost, Preemption
+from reference_impl.preemption import Choice, Cost, Preemption
 from reference_impl.scheduler.core import Scheduler
 from reference_impl.scheduler.outbox import Purpose
 from reference_impl.scheduler.store import Delta
-from reference_impl.scheduler.writes import ApiWrites, OutgoingRequest
+from reference_impl.scheduler.writes import VICTIM_MARK, ApiWrites, OutgoingRequest
 
 
 class PatchesVictimWithPreemptor(ApiWrites):
@@ -43,6 +43,19 @@ class RepeatsRemoval(Scheduler):
             calls = {c.uid: c for c in self.outbox.in_flight if c.purpose is Purpose.REMOVAL}
             for uid in calls.keys() & self.evictor.releasing:
                 self.outbox.send(Purpose.REMOVAL, uid, calls[uid].request, calls[uid].then)
+
+
+class IgnoresNominees(Scheduler):
+    def select_node(self, pod: Pod, world: World) -> Node | None:
+        plain = world.with_pods(replace(each, nominated=None) for each in world.pods)
+        return super().select_node(pod, plain)
+
+
+class RemovesBeforeMark(Scheduler):
+    def preempt(self, pod: Pod, choice: Choice, world: World) -> None:
+        super().preempt(pod, choice, world)
+        marked = (replace(each, conditions={VICTIM_MARK: "True"}) for each in choice.victims)
+        super().preempt(pod, replace(choice, victims=tuple(marked)), world)
 
 
 class IgnoresPreemptionPolicy(Preemption):
@@ -125,6 +138,22 @@ FLAWS = (
         BLACK_BOX,
         ("no-repeated-removal",),
         Parts(scheduler=RepeatsRemoval),
+    ),
+    Flaw(
+        "ignores-nominees",
+        NO_ORIGIN,
+        "A pod is bound wherever there is room now, whoever is nominated there.",
+        BLACK_BOX,
+        ("nomination-holds",),
+        Parts(scheduler=IgnoresNominees),
+    ),
+    Flaw(
+        "removes-before-mark",
+        NO_ORIGIN,
+        "A victim is removed without waiting for the write that marks it.",
+        BLACK_BOX,
+        ("victim-is-marked",),
+        Parts(scheduler=RemovesBeforeMark),
     ),
     Flaw(
         "ignores-preemption-policy",

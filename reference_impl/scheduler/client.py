@@ -77,8 +77,13 @@ class Client:
 
     def watch(self, path: str) -> Iterator[Json]:
         """The events of one watch until the server ends it. A refusal comes as an ERROR event."""
-        connection = self._connect(timeout=None)
+        # It takes over the connection of the list before it, which saves a handshake.
+        connection = self._kept_connection()
+        del self._local.connection
+        connection.timeout = None
         try:
+            if connection.sock:
+                connection.sock.settimeout(None)
             connection.request("GET", self._url.path.rstrip("/") + path, headers=self._headers)
             response = connection.getresponse()
             if response.status != 200:
@@ -97,17 +102,18 @@ class Client:
 
     def _kept_connection(self) -> http.client.HTTPConnection:
         if not hasattr(self._local, "connection"):
-            self._local.connection = self._connect(self._timeout)
+            self._local.connection = self._connect()
         connection: http.client.HTTPConnection = self._local.connection
         # An idle connection that is readable has been closed by the server.
         if connection.sock and select.select([connection.sock], [], [], 0)[0]:
             connection.close()
         return connection
 
-    def _connect(self, timeout: float | None) -> http.client.HTTPConnection:
+    def _connect(self) -> http.client.HTTPConnection:
+        host, timeout = self._url.netloc, self._timeout
         if self._url.scheme == "http":
-            return http.client.HTTPConnection(self._url.netloc, timeout=timeout)
-        return http.client.HTTPSConnection(self._url.netloc, timeout=timeout, context=self._context)
+            return http.client.HTTPConnection(host, timeout=timeout)
+        return http.client.HTTPSConnection(host, timeout=timeout, context=self._context)
 
 
 def _parse(data: bytes) -> Json:

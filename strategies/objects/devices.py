@@ -87,7 +87,7 @@ def new_slices(rng: Rng, world: World) -> list[SetSlice]:
     """The slices of a new pool, mostly one, on a node."""
     name = unused("s", world, Slice)
     devices = tuple(
-        device(rng, f"d{n + 1}") for n in range(rng.weighted({1: 6, 2: 4, 3: 2, 0: 0.2}))
+        device(rng, f"d{n + 1}") for n in range(rng.weighted({1: 4, 2: 5, 3: 3, 0: 0.2}))
     )
     made = SetSlice(name, devices, driver=_OTHER_DRIVER if rng.chance(0.12) else GPU_DRIVER)
     made = replace(made, generation=rng.weighted({1: 12, 0: 1, EDGES[-2]: 1}))
@@ -132,9 +132,11 @@ def new_claim(rng: Rng, world: World, name: str | None = None) -> CreateClaim:
         return tuple(rng.sample(range(len(requests)), rng.randint(1, len(requests))))
 
     attributes = (f"{_SHARED}/numa", *(f"{GPU_DRIVER}/{n}" for n in ("model", "fast", "firmware")))
+    several = len(requests) > 1 or any(each.options[0].count != 1 for each in requests)
+    constrained = requests and rng.chance(0.5 if several else 0.1)
     constraints = tuple(
         SameAttribute(each, covered() if rng.chance(0.3) else ())
-        for each in (rng.some(attributes, 2) if requests and rng.chance(0.2) else ())
+        for each in (rng.some(attributes, 2) if constrained else ())
     )
     return CreateClaim(name or unused("c", world, Claim), requests, constraints)
 

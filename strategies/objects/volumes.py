@@ -1,7 +1,9 @@
 """Random volumes, claims on them and attach limits, and random changes to those that there are."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from reference_impl.constraints.requests import amount
 from reference_impl.objects import (
     HOSTNAME,
     ZONE,
@@ -92,6 +94,23 @@ def free_volume(rng: Rng, world: World, storage_class: str) -> SetVolume:
     nodes, own = reach(rng, world) if rng.chance(0.5) else (), labels(rng, _LABELS)
     name = unused("free", world, Volume)
     return SetVolume(name, storage_class, size, modes, nodes, own, rng.chance(0.08))
+
+
+def near_misses(world: World, claim: CreateVolumeClaim) -> Iterator[tuple[str, SetVolume]]:
+    """By the name of a field, a volume that would do for the claim but for that field."""
+    every = [{key: value} for key, values in _LABELS.items() for value in values]
+    wrong = [each for each in every if claim.selector and not claim.selector.matches(each)]
+    own = next((each for each in every if each not in wrong), {})
+    name, size = unused("free", world, Volume), amount("storage", claim.size)
+    right = SetVolume(name, claim.storage_class, claim.size, claim.modes, (), own, claim.block)
+    others = (each for each in CLASSES if each != claim.storage_class)
+    nowhere = NodeTerm((Requirement(HOSTNAME, "DoesNotExist", ()),))
+    yield "class", replace(right, storage_class=next(others))
+    yield "size", replace(right, size=str(size - 1))
+    yield "modes", replace(right, modes=claim.modes[1:] or ("ReadOnlyMany",))
+    yield "nodes", replace(right, nodes=(nowhere,))
+    yield "block", replace(right, block=not claim.block)
+    yield from (("labels", replace(right, labels=each)) for each in wrong)
 
 
 def claim_changes(rng: Rng, world: World) -> list[Change]:

@@ -24,6 +24,7 @@ _SCENARIOS: tuple[tuple[Scenario, Feature, float], ...] = (
     (gangs.start, Feature.GANGS, 5),
     (gangs.go_on, Feature.GANGS, 2),
     (gangs.preempt, Feature.GANG_PREEMPTION, 1),
+    (gangs.preempt, Feature.GANG_DISPLACES, 2),
     (gangs.be_preempted, Feature.GANG_VICTIMS, 1),
     (queues.fill, Feature.QUEUES, 5),
     (queues.claim_share, Feature.QUEUE_RECLAIM, 4),
@@ -34,6 +35,13 @@ _SCENARIOS: tuple[tuple[Scenario, Feature, float], ...] = (
     (volumes.wake_up, Feature.VOLUMES, 4),
     (resizing.resize, Feature.PENDING_RESIZES, 3),
 )
+
+
+def _name(scenario: Scenario) -> str:
+    return f"{scenario.__module__}.{scenario.__name__}"
+
+
+_BY_NAME = {_name(each): each for each, _, _ in _SCENARIOS}
 
 
 def opening(factory: StepFactory) -> Steps:
@@ -49,7 +57,8 @@ def scenario(factory: StepFactory) -> Steps | None:
 
     def steps() -> Steps:
         yield from enough_nodes(factory)
-        yield from factory.rng.weighted(weights)(factory)
+        yield from _BY_NAME[factory.rng.due(weights, factory.seen)](factory)
 
-    weights = {each: weight for each, needed, weight in _SCENARIOS if needed in factory.features}
+    possible = (each for each in _SCENARIOS if each[1] in factory.features)
+    weights = {_name(each): weight for each, _, weight in possible}
     return steps() if weights else None

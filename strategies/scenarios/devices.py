@@ -1,9 +1,13 @@
 """Pods that compete for a few devices, while the writes to their claims are held or fail."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
+from reference_impl.capped import UndecidedError
 from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Claim, World
+from reference_impl.devices import DEVICES
+from reference_impl.objects import Claim, DeviceRequest, World
 from strategies.constraints.claims import claiming, supply
 from strategies.features import Feature
 from strategies.objects import devices
@@ -67,8 +71,13 @@ def _from_template(factory: StepFactory, claim: CreateClaim, names: tuple[str, .
 
 
 def _claim(factory: StepFactory, world: World, last: CreateClaim | None) -> CreateClaim:
-    """Often one like the last. Any other can mostly be met."""
+    """Often one like the last, or one of which a part decides. Any other can mostly be met."""
     rng = factory.rng
+    if rng.chance(0.4):
+        drawn = (devices.new_claim(rng, world) for _ in range(3 * TRIES))
+        options = ((("claim", *parts), each) for each in drawn if (parts := _deciding(each, world)))
+        if close := rng.rarest(options, factory.seen):
+            return close
     for _ in range(TRIES):
         claim = devices.new_claim(rng, world)
         if last and rng.chance(0.5):
@@ -77,6 +86,32 @@ def _claim(factory: StepFactory, world: World, last: CreateClaim | None) -> Crea
         if rng.chance(0.25) or FIT.nodes_for(pod, factory.after(world, [claim])):
             break
     return claim
+
+
+def _deciding(claim: CreateClaim, world: World) -> list[str]:
+    """The parts of a claim without which it would get other devices, or get some at all."""
+
+    def given(one: CreateClaim) -> list[object]:
+        made = (DEVICES.allocate([one.made()], node, world) for node in world.nodes)
+        return [each and each[0].allocation for each in made]
+
+    def but(change: Callable[[DeviceRequest], DeviceRequest]) -> CreateClaim:
+        return replace(claim, requests=tuple(map(change, claim.requests)))
+
+    def unselective(request: DeviceRequest) -> DeviceRequest:
+        return replace(request, options=tuple(replace(o, selectors=()) for o in request.options))
+
+    plainer = {
+        "constraints": replace(claim, constraints=()),
+        "selectors": but(unselective),
+        "admin": but(lambda request: replace(request, admin=False)),
+        "options": but(lambda request: replace(request, options=request.options[:1])),
+    }
+    with suppress(UndecidedError):
+        return [
+            name for name, one in plainer.items() if one != claim and given(one) != given(claim)
+        ]
+    return []
 
 
 def _departure(factory: StepFactory) -> Steps:

@@ -70,8 +70,12 @@ def preempt(factory: StepFactory) -> Steps:
         return
     cpu = _size(factory, gang.minimum, world)
     for node in world.nodes:
-        if (free := FIT.free(node, world)["cpu"]) > 0:
-            filler = factory.plain_pod(factory.cluster.world(), {"cpu": free}, priority=_LOW)
+        free = FIT.free(node, world)["cpu"]
+        parts = 1 + (len(factory.cluster.world().pods) < MOST_PODS // 2 and factory.rng.chance(0.4))
+        for _ in range(parts if free > 1 else 0):
+            filler = factory.plain_pod(
+                factory.cluster.world(), {"cpu": free // parts}, priority=_LOW
+            )
             yield replace(filler, node=node.name, no_wait=True)
             yield SetPhase(filler.pod, no_wait=True)
     yield from intercepted(factory, "removal", 0.2)

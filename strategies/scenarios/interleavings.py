@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from reference_impl.constraints.fit import FIT
 from strategies import coverage, situations
 from strategies.constraints import catalogue
 from strategies.objects.pods import pinned
@@ -11,6 +12,7 @@ from strategies.scenarios.setup import Steps, failure
 from strategies.scenarios.unblock import BlockedPod
 from strategies.step_factory import MOST_PODS, StepFactory
 from strategies.steps import (
+    Change,
     DelayWatch,
     DeleteNode,
     DeletePod,
@@ -34,6 +36,7 @@ Interleaving = Literal[
     "twin",
     "last-room",
     "unblock",
+    "setback",
     "reuse-name",
     "place",
     "lag",
@@ -54,6 +57,7 @@ _AT_TIMES: dict[Interleaving, float] = {
     "last-room": 1,
     "reuse-name": 1,
     "place": 0.5,
+    "setback": 0.5,
 }
 
 
@@ -138,6 +142,30 @@ def unblock(factory: StepFactory, focus: Sequence[str], planned: Step | None = N
         yield DeletePod(step.pod)
     elif step:
         yield step
+
+
+def _setback(factory: StepFactory, focus: Sequence[str]) -> Steps:
+    """A pod stops fitting on the node that it was given, and another wants the room there."""
+    world, rng = factory.cluster.world(), factory.rng
+    nominees = [each.name for each in world.pods if each.waiting and each.nominated]
+    pod = world.pod(_chosen(factory, nominees or focus) or "")
+    node = pod and world.node(pod.node or pod.nominated)
+    if not (pod and node) or len(world.pods) >= MOST_PODS - 1:
+        return
+    lower = (each for each in world.pods if each.terminating or each.priority < pod.priority)
+    bare = world.without([pod, *lower])
+    spare = FIT.free(node, bare)["cpu"] - FIT.requests(pod.spec)["cpu"]
+    peer = factory.plain_pod(world, {"cpu": max(spare, 0) + 100}, priority=pod.priority)
+    steps: Sequence[Change] = [factory.resident(peer, node)]
+    for step in rng.shuffled(factory.node_updates(node)) if rng.chance(0.35) else ():
+        after = factory.after(bare, [step])
+        if (changed := after.node(node.name)) and not FIT.fits(pod.on(None), changed, after):
+            steps = [step]
+    yield from steps
+    yield from (ReapPod(each.name) for each in world.pods_on(node.name) if each.terminating)
+    world = factory.cluster.world()
+    if (node := world.node(node.name)) and (room := FIT.free(node, world)["cpu"]) > 0:
+        yield pinned(factory.plain_pod(world, {"cpu": room}, priority=min(pod.priority, 0)), node)
 
 
 def _reuse_name(factory: StepFactory, focus: Sequence[str], watch: Watch | None = None) -> Steps:
@@ -262,6 +290,7 @@ _INTERLEAVINGS: dict[Interleaving, Callable[[StepFactory, Sequence[str]], Steps]
     "twin": _twin,
     "last-room": _last_room,
     "unblock": unblock,
+    "setback": _setback,
     "reuse-name": _reuse_name,
     "place": _place,
     "lag": _lag,

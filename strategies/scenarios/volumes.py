@@ -32,7 +32,7 @@ def bind_late(factory: StepFactory) -> Steps:
     yield from [volumes.storage_class(rng, name)] * (
         not factory.cluster.world().named(StorageClass, name)
     )
-    for _ in range(rng.weighted({0: 1, 1: 3, 2: 2})):
+    for _ in range(rng.weighted({0: 1, 1: 4, 2: 1})):
         yield from prepared(factory, [volumes.free_volume(rng, factory.cluster.world(), name)])
     watch = rng.choice(("volumes", "volume-claims"))
     yield from lagging(factory, watch, _late_arrivals(factory, name), 0.25)
@@ -81,6 +81,10 @@ def _late_arrivals(factory: StepFactory, storage_class: str) -> Steps:
             fresh = volumes.unbound_claim(rng, factory.cluster.world(), storage_class)
             alike = claim and rng.chance(0.6) and replace(claim, volume_claim=fresh.volume_claim)
             yield replace(claim := alike or fresh, no_wait=True)
+            for _ in range(rng.weighted({0: 1, 1: 2, 2: 2})):
+                misses = volumes.near_misses(factory.cluster.world(), claim)
+                miss = rng.rarest(((("volume", key), step) for key, step in misses), factory.seen)
+                yield from [replace(miss, no_wait=True)] if miss else []
             names.append(claim.volume_claim)
         write = rng.choice(("volumes-update", "volume-claims-update"))
         yield from intercepted(factory, write, 0.35)

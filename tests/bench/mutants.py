@@ -10,7 +10,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -26,6 +26,8 @@ from tests.conformance.in_process import job_for
 from tests.nightly.lanes import first_failure, search_in_lanes
 
 SECONDS = 60
+# How many of each seed's draw have been looked at to tune the search. No later seed has those.
+TUNED_ON = {1: 73, 2: 75}
 WAYS = {"guided": True, "unguided": False}
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
@@ -43,7 +45,7 @@ def counts(folder: Path) -> bool:
     command = [sys.executable, "-P", "-c", _IN_CHILD]
     env = {"PYTHONPATH": f"{folder}:{PACKAGE.parent}"}
     try:
-        return subprocess.run(command, env=env, capture_output=True, timeout=60).returncode == 0
+        return subprocess.run(command, env=env, capture_output=True, timeout=20).returncode == 0
     except subprocess.TimeoutExpired:
         return False
 
@@ -64,11 +66,17 @@ def hunt(
     return found if found and found.found_after <= SECONDS else None
 
 
-def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
-    """Each mutant that counts, with its place in the draw. It is in `folder` until the next."""
+def drawn(seed: int) -> list[Mutant]:
     candidates = list(mutants())
     Random(seed).shuffle(candidates)
-    for number, mutant in enumerate(candidates, 1):
+    earlier = takewhile(lambda other: other != seed, TUNED_ON)
+    seen = {each for other in earlier for each in drawn(other)[: TUNED_ON[other]]}
+    return [each for each in candidates if each not in seen]
+
+
+def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
+    """Each mutant that counts, with its place in the draw. It is in `folder` until the next."""
+    for number, mutant in enumerate(drawn(seed), 1):
         install(mutant, folder)
         if counts(folder):
             yield number, mutant

@@ -8,11 +8,13 @@ import pytest
 
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import requests
+from reference_impl.objects import VolumeClaim
 from reference_impl.preemption import PREEMPTION
+from reference_impl.volumes import VOLUMES
 from strategies import coverage, situations
 from strategies.constraints.catalogue import generations
 from strategies.features import within_areas
-from strategies.objects import shapes
+from strategies.objects import shapes, volumes
 from strategies.rng import AVOIDED, SeededRng
 from strategies.scenarios.block import block
 from strategies.scenarios.field_mutation import decisive, misreadings
@@ -155,3 +157,21 @@ def test_the_core_generates_nothing_that_needs_a_feature():
         assert not (spec.affinity or spec.anti_affinity or spec.node_affinity)
         assert not any(each.host_ports for each in spec.containers)
         assert all(set(each.requests) <= {"cpu", "memory"} for each in spec.containers)
+
+
+def test_a_few_choices_that_are_due_keep_to_their_weights():
+    for seed in range(20):
+        rng, seen = SeededRng(seed), Counter()
+        chosen = Counter(rng.due({"a": 6, "b": 3, "c": 1}, seen) for _ in range(20))
+        assert all(abs(chosen[key] - n) <= 1 for key, n in {"a": 12, "b": 6, "c": 2}.items())
+
+
+def test_no_near_miss_can_be_chosen_for_its_claim():
+    fields = set()
+    for factory, world in worlds(60):
+        claim = volumes.unbound_claim(factory.rng, world, "sc1")
+        for field, step in volumes.near_misses(world, claim):
+            after = factory.after(world, [claim, step])
+            assert not VOLUMES.candidates(*after.each(VolumeClaim), world.nodes[0], after)
+            fields.add(field)
+    assert fields == {"class", "size", "modes", "nodes", "block", "labels"}

@@ -8,7 +8,7 @@ from conformance.history.calls import Bind
 from conformance.history.entries import Ended, Stored
 from conformance.invariants.models.assumptions import assumptions
 from conformance.invariants.models.outlook import ObligationRule, Outlook, Pods
-from conformance.invariants.models.pod_obligations import WAITS
+from conformance.invariants.models.pod_obligations import WAITS, ceiling_is_exceeded
 from conformance.invariants.models.queue_obligations import is_within_quota
 from reference_impl.capped import Cap
 from reference_impl.constraints.fit import FIT
@@ -16,6 +16,7 @@ from reference_impl.constraints.requests import requests
 from reference_impl.gangs import Gangs
 from reference_impl.objects import Gang, Pod, World
 from strategies.features import Feature
+from strategies.steps import OWN
 
 _RULES = Gangs(FIT.fits)
 
@@ -100,6 +101,38 @@ def _nodes(pods: Pods, outlook: Outlook) -> tuple[str, ...] | None:
     return reached([], pods) if _RULES.quorum(gang, [*placed, *pods]) else None
 
 
+def _displacing(outlook: Outlook) -> list[Pods]:
+    """The members of each gang that has yet to start, and may take the room of others for that."""
+    if Feature.GANG_DISPLACES not in outlook.features:
+        return []
+    return [
+        pods
+        for pods in _waiting(outlook)
+        if not _placed(_gang_of(pods, outlook), outlook)
+        and all(pod.spec.may_preempt and not pod.spec.queue for pod in pods)
+    ]
+
+
+def _nodes_with_victims(pods: Pods, outlook: Outlook) -> tuple[str, ...] | None:
+    rank = min(_gang_of(pods, outlook).priority, *(pod.priority for pod in pods))
+    any_pod = Feature.PREEMPTS_ANY_POD in outlook.features
+    lower = [
+        pod
+        for pod, _ in outlook.stored.placed
+        if pod.priority < rank
+        and not pod.member
+        and (any_pod or (pod.scheduler == OWN and pod.phase == "Running"))
+    ]
+    return _nodes(pods, replace(outlook, world=outlook.world.without(lower))) if lower else None
+
+
+def _room_is_in_flux(pods: Pods, outlook: Outlook) -> bool:
+    """Whether a pod is leaving or nominated, or a budget may stand in the way."""
+    world = outlook.stored
+    moving = any(pod.terminating or (pod.nominated and pod.waiting) for pod in world.pods)
+    return moving or bool(world.budgets)
+
+
 def _members_are_intricate(pods: Pods, outlook: Outlook) -> bool:
     """Whether members differ, depend on other pods, or are kept back by a gate."""
     members = outlook.world.members(pods[0].spec.gang or "")
@@ -174,6 +207,14 @@ _FITS = "is bound: its gang's quorum fits, with a member on {node}"
 
 GANG_COMPLETES = ObligationRule("gang-completes", _begun, _nodes, _HELD_BACK, owes=_FITS)
 GANG_FITS = ObligationRule("gang-fits-gets-bound", _waiting, _nodes, _HELD_BACK, owes=_FITS)
+GANG_DISPLACES = ObligationRule(
+    "gang-fits-gets-bound",
+    _displacing,
+    _nodes_with_victims,
+    (*_HELD_BACK, _room_is_in_flux, ceiling_is_exceeded),
+    preempts=True,
+    owes="preempts: its gang's quorum fits without the lower priorities, with a member on {node}",
+)
 GANG_IS_STRANDED = ObligationRule(
     "gang-torn-down",
     _stranded,

@@ -27,6 +27,7 @@ OBLIGATION_RULES = (
     pod_obligations.POD_PREEMPTS,
     gang_obligations.GANG_COMPLETES,
     gang_obligations.GANG_FITS,
+    gang_obligations.GANG_DISPLACES,
     gang_obligations.GANG_IS_STRANDED,
     queue_obligations.QUOTA_IS_FREE,
     queue_obligations.POD_IS_WITHIN_QUOTA,

@@ -172,3 +172,19 @@ def test_a_stranded_gang_is_torn_down_where_that_is_promised():
     assert stranded().expire().failure == ("gang-torn-down", "at-the-end")
     assert stranded().remove("a").expire().holds("gang-torn-down")
     assert stranded(Feature.GANG_TEARDOWN).expire().failure is None
+
+
+def outranking(*without, cpu="2", low=-1):
+    script = Script(*without).node().pod("low", "4", on="n1", priority=low)
+    script.do(SetGang("g", 2))
+    return script.pod("a", cpu, gang="g").pod("b", cpu, gang="g")
+
+
+def test_a_gang_is_owed_the_room_of_lower_priorities_only_if_that_is_promised():
+    assert outranking().expire().failure == ("gang-fits-gets-bound", "after-create-pod")
+    assert outranking(Feature.GANG_DISPLACES).expire().failure is None
+
+
+def test_a_gang_is_owed_no_victim_that_is_its_equal_is_of_no_use_or_is_leaving():
+    for script in (outranking(low=0), outranking(cpu="3"), outranking().remove("low")):
+        assert script.expire().failure is None

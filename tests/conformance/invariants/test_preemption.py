@@ -171,6 +171,33 @@ class TestCheapestVictims:
         assert self.preempting(script, "low").holds("cheapest-victims")
 
 
+class TestVictimIsMarked:
+    def script(self):
+        script = contested()
+        script.history.features |= {Feature.MARKS_VICTIMS}
+        return script
+
+    def test_a_removal_after_the_mark_passes(self):
+        assert self.script().call(MARK).remove("low").holds("victim-is-marked")
+
+    def test_so_does_one_after_a_mark_that_only_seemed_to_fail(self):
+        script = self.script().call(MARK, 500, applied=True, outcome="apply-then-fail")
+        assert script.remove("low").holds("victim-is-marked")
+
+    def test_any_other_removal_fails(self):
+        scripts = {
+            "no-mark": self.script(),
+            "mark-unfinished": self.script().hold(MARK),
+            "mark-failed": self.script().call(MARK, 403, outcome="refuse"),
+        }
+        for cause, script in scripts.items():
+            assert script.remove("low").failure == ("victim-is-marked", cause)
+            assert not script.violation.timed
+
+    def test_the_eviction_api_needs_no_mark(self):
+        assert self.script().call(Removal("low", eviction=True)).failure is None
+
+
 class TestVictimStatusIntact:
     def running(self):
         return contested().do(SetPhase("low"))

@@ -23,6 +23,8 @@ from strategies.features import Feature
 from strategies.steps import INITIAL, AddNode, Change, CreatePod, DeletePod, PlacePod
 
 WATCHES = [kind.name for kind in KINDS]
+# Most histories leave out a victim's mark, so a test of that has to add the feature.
+_ASKED_FOR = (Feature.MARKS_VICTIMS,)
 
 
 class Script:
@@ -32,7 +34,7 @@ class Script:
     """
 
     def __init__(self, *without):
-        self.history = History(features=frozenset(Feature) - set(without))
+        self.history = History(features=frozenset(Feature) - {*without, *_ASKED_FOR})
         self.world = INITIAL
         self.pace = 1.0
         self._now = 0.0

@@ -7,7 +7,15 @@ from conformance.history.entries import Probed
 from conformance.machines.coverage import scheduler
 from reference_impl.objects import HOSTNAME, PodTerm, Selector
 from strategies.features import Feature
-from strategies.steps import SetBudget, SetPhase, UpdatePod
+from strategies.steps import (
+    DelayWatch,
+    ResumeWatch,
+    SetBudget,
+    SetPhase,
+    StartStandby,
+    StopLeader,
+    UpdatePod,
+)
 from tests.conformance.invariants.written import Script
 
 AVOIDS = (PodTerm(HOSTNAME, Selector({"app": "a"})),)
@@ -71,3 +79,13 @@ def test_working_while_held_takes_a_second_bind():
     script = Script().node().pod("p").pod("q").hold(Bind("p", "n1"))
     assert features(script) == set()
     assert features(script.bind("q")) == {"works-while-held"}
+
+
+def test_a_takeover_tests_freshness_only_while_the_standbys_watch_is_late():
+    def used(*steps):
+        return Feature.FRESH_TAKEOVER in scheduler(Script().node().do(*steps).history).features
+
+    late = DelayWatch("pods", standby=True)
+    assert used(StartStandby(), late, StopLeader())
+    assert not used(StartStandby(), StopLeader())
+    assert not used(StartStandby(), late, ResumeWatch("pods"), StopLeader())

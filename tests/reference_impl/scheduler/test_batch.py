@@ -83,6 +83,14 @@ def test_a_gang_preempts_only_if_all_of_its_quorum_then_fits(parts):
         assert bench.pod(encoded("low", 4, node="n"), *members) == calls
 
 
+@catches("gang-takes-one-victim")
+def test_a_gang_takes_as_many_victims_as_it_needs(parts):
+    bench = having(parts, Gang("g", 2, priority=9))
+    bench.pod(encoded("low", 2, node="n"), encoded("lower", 2, node="n"))
+    calls = bench.pod(member("a", 2, priority=9), member("b", 2, priority=9))
+    assert sorted(calls) == ["removal low", "removal lower"]
+
+
 @catches("breaks-gangs")
 def test_only_a_spare_member_is_a_victim(parts):
     for minimum, victims in ((2, 0), (1, 1)):

@@ -130,7 +130,7 @@ def test_a_node_that_goes_can_lift_a_skew(parts):
     assert bench.node(full, "DELETED") == ["bind second n"]
 
 
-@catches()
+@catches("ignores-nominees")
 def test_preemption_holds_the_room_until_the_victim_is_gone(parts):
     bench = preempting(parts)
     assert bench.pod(waiting("small", 1)) == []
@@ -214,6 +214,12 @@ def test_a_held_removal_costs_no_second_victim(parts):
     bench = preempting(parts)
     bench.pod(raw_pod("cheaper", 4, nodeName="m", priority=-1))
     assert bench.node(raw_node("m")) == bench.wait(60) == []
+
+
+@catches("removes-before-mark")
+def test_a_victim_is_only_marked_at_first(parts):
+    calls = Bench(parts).pod(raw_pod("low", 3, nodeName="n"), waiting("high", 4, priority=9))
+    assert calls == ["mark low"]
 
 
 @catches()
