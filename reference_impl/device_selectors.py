@@ -1,7 +1,10 @@
 """Evaluates the CEL expressions by which classes and claims select devices."""
 
+import sys
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import orjson
@@ -56,9 +59,7 @@ def selects(expression: str, driver: str, device: Device) -> bool:
 
 @lru_cache(maxsize=4096)
 def _evaluated(expression: str, driver: str, described: bytes) -> bool | None:
-    # It takes as long to import as all of the reference.
-    import cel
-
+    cel = _cel()
     attributes, capacity, versions = orjson.loads(described)
     try:
         attributes |= {key: _semver(text) for key, text in versions.items()}
@@ -72,6 +73,18 @@ def _evaluated(expression: str, driver: str, described: bytes) -> bool | None:
     except Exception:
         return None
     return result if isinstance(result, bool) else None
+
+
+@cache
+def _cel() -> ModuleType:
+    """The library without its command line, which takes longer to import than the reference."""
+    if "cel" in sys.modules:
+        return sys.modules["cel"]
+    sys.modules["cel.cli"] = ModuleType("cel.cli")
+    try:
+        return import_module("cel")
+    finally:
+        del sys.modules["cel.cli"]
 
 
 def _by_domain(values: Mapping[str, Any], driver: str) -> dict[str, dict[str, Any]]:
