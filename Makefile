@@ -4,7 +4,11 @@ BIN := $(VENV)/bin
 # pip does not do this for an editable install, and each lane would if Python may not write.
 COMPILE := $(BIN)/python -m compileall -q conformance reference_impl reports strategies
 
-.PHONY: run test lint docs nightly bench
+NIGHTLY := nightly-flaws nightly-components nightly-alarms nightly-busy nightly-soak
+SEED := $(shell date +%Y%m%d)
+NIGHT := results/nightly-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: run test lint docs nightly $(NIGHTLY) bench
 
 # Test kube-scheduler, or as ARGS says: make run ARGS="reference --budget 30s"
 run: $(VENV)/.installed
@@ -22,11 +26,24 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed
 	$(BIN)/python docs/generate.py
 
+# Each night has a seed of its own. One part that fails does not keep the others from running.
 nightly: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.nightly.flaws
+	$(MAKE) -k -j1 SEED=$(SEED) NIGHT=$(NIGHT) $(NIGHTLY)
+
+nightly-flaws:
+	$(BIN)/python -m tests.nightly.flaws --seeds $(SEED) --out $(NIGHT)/flaws
+
+nightly-components:
 	$(BIN)/pytest -n 2 tests/nightly/components.py
-	$(BIN)/python -m tests.nightly.alarms --out results/alarms-$$(date +%Y%m%d-%H%M%S)
-	$(BIN)/python -m tests.nightly.soak
+
+nightly-alarms:
+	$(BIN)/python -m tests.nightly.alarms reference --load idle --seed $(SEED) --out $(NIGHT)/alarms
+
+nightly-busy:
+	$(BIN)/python -m tests.nightly.alarms --load busy --seed $(SEED) --out $(NIGHT)/alarms
+
+nightly-soak:
+	$(BIN)/python -m tests.nightly.soak --seed $(SEED) --out $(NIGHT)/soak
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench.throughput

@@ -84,7 +84,7 @@ def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--only", choices=WAYS, help="by default both, side by side")

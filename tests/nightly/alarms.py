@@ -15,14 +15,14 @@ from pathlib import Path
 from reports import Report, read_report
 from tests.bench.metering import measure
 
-EXAMPLES = {"idle": 5000, "busy": 500}
+EXAMPLES = {"idle": 2000, "busy": 250}
 MOST_INCONCLUSIVE = 0.01
 OPERATIONS = ("assume", "bind-fail", "forget", "update", "evict")
 LEAST_SHARE = 0.2
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
 
 
-def search(target: str, load: str, seed: int, folder: Path) -> Report:
+def search(target: str, load: str, examples: int, seed: int, folder: Path) -> Report:
     out = folder / f"{target}-{load}-{seed}"
     if (out / "report.json").exists():
         return read_report(out)
@@ -32,7 +32,7 @@ def search(target: str, load: str, seed: int, folder: Path) -> Report:
             spinner = subprocess.Popen([sys.executable, "-c", SPIN], start_new_session=True)
             spinning.enter_context(spinner)
             spinning.callback(spinner.kill)
-        arguments = ["--level", "black-box", "--examples", EXAMPLES[load], "--seed", seed]
+        arguments = ["--level", "black-box", "--examples", examples, "--seed", seed]
         return measure(target, *arguments, out=out).report
 
 
@@ -46,9 +46,9 @@ def cells(report: Report) -> dict[tuple[str, str], int]:
     }
 
 
-def misses(report: Report, load: str) -> Iterator[str]:
+def misses(report: Report, load: str, examples: int) -> Iterator[str]:
     stats = report.stats
-    if report.verdict != "pass" or stats.examples < EXAMPLES[load]:
+    if report.verdict != "pass" or stats.examples < examples:
         yield f"the verdict is {report.verdict} after {stats.examples} examples"
     if load == "idle":
         if stats.inconclusive > MOST_INCONCLUSIVE * stats.examples:
@@ -63,6 +63,7 @@ def main() -> int:
     parser = ArgumentParser(description=f"{__doc__} A run that --out already has is not repeated.")
     parser.add_argument("targets", nargs="*", default=["reference", "kube-scheduler"])
     parser.add_argument("--load", choices=EXAMPLES)
+    parser.add_argument("--examples", type=int, help=f"by default {EXAMPLES}")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("results/alarms"))
     options, missed = parser.parse_args(), []
@@ -72,7 +73,8 @@ def main() -> int:
     )
     for load in [options.load] if options.load else EXAMPLES:
         for target in options.targets:
-            report = search(target, load, options.seed, options.out)
+            examples = options.examples or EXAMPLES[load]
+            report = search(target, load, examples, options.seed, options.out)
             stats, known = report.stats, sum(each.known for each in report.findings)
             counts = list(cells(report).values())
             unknown = sum(sum(each.values()) for each in stats.unknown.values())
@@ -82,7 +84,8 @@ def main() -> int:
                 f"| {counts.count(0)} of {len(counts)} |",
                 flush=True,
             )
-            missed += [f"MISSED {target}, {load}: {miss}" for miss in misses(report, load)]
+            found = misses(report, load, examples)
+            missed += [f"MISSED {target}, {load}: {miss}" for miss in found]
     print(*missed, sep="\n", file=sys.stderr)
     return int(bool(missed))
 

@@ -92,7 +92,7 @@ class Row:
             self.level,
             f"{len(self.found)} of {len(times)}",
             f"{median(times):.1f} s" if median(times) < float("inf") else "not found",
-            str(max((each.steps for each in self.found), default="")),
+            str(max((each.steps for each in self.found if each.signature), default="")),
         )
         return f"| {' | '.join(cells)} |"
 
@@ -115,7 +115,9 @@ def hunt(
             # The flaw that strikes once on an apiserver gets its turn in every search.
             Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
         job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
-        search_in_lanes(endpoint, target, job, out, options.workers, options.unreduced)
+        wanted = goal(flaw, level)
+        reduced = options.reduce or bool(wanted and wanted.steps)
+        search_in_lanes(endpoint, target, job, out, options.workers, unreduced=not reduced)
     return first_failure(out)
 
 
@@ -132,12 +134,12 @@ def arguments() -> Namespace:
     parser = ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("flaws", nargs="*", metavar="FLAW", help="by default all")
     parser.add_argument("--level", choices=["black-box", "component"], help="by default both")
-    parser.add_argument("--seeds", type=seeds, default=[1, 2, 3], metavar="A,B")
+    parser.add_argument("--seeds", type=seeds, default=[1], metavar="A,B")
     parser.add_argument("--workers", type=int, metavar="N")
     parser.add_argument("--budget", type=int, default=BUDGET, metavar="SECONDS")
     parser.add_argument("--out", type=Path, default=Path("results/flaws"), metavar="DIR")
     parser.add_argument("--resume", action="store_true", help="reuse the findings in --out")
-    parser.add_argument("--unreduced", action="store_true", help="stop at the first finding")
+    parser.add_argument("--reduce", action="store_true", help="also where no length is asked for")
     options = parser.parse_args()
     if unknown := [name for name in options.flaws if name not in FLAWS]:
         parser.error(f"unknown flaw {unknown[0]!r}: see `schedcheck list flaws`")

@@ -1,4 +1,7 @@
-"""A long run in which the apiserver keeps ending watches. Nothing may grow, slow down or fail."""
+"""A long run in which the apiserver keeps ending watches. Nothing may grow, slow down or fail.
+
+It is also kube-scheduler's search for false alarms on idle cores, and has the same targets.
+"""
 
 import shlex
 import sys
@@ -9,6 +12,7 @@ from statistics import mean
 from conformance.cluster.local import local_programs
 from conformance.processes import scratch_folder
 from tests.bench.metering import Measured, measure
+from tests.nightly.alarms import EXAMPLES, misses
 
 TOLERANCE = 0.25
 
@@ -50,8 +54,12 @@ def main() -> int:
         print(f"| {name} | {early[name]:.0f} | {late[name]:.0f} | {change:+.0%} |")
     stats = run.report.stats
     print(f"\n{run.report.verdict}: {stats.examples} examples, {stats.inconclusive} inconclusive")
-    steady = all(abs(change) <= TOLERANCE for change in changes.values())
-    return 0 if steady and run.report.verdict == "pass" else 1
+    missed = [*misses(run.report, "idle", EXAMPLES["idle"])]
+    missed += [
+        f"{name} changed by {by:+.0%}" for name, by in changes.items() if abs(by) > TOLERANCE
+    ]
+    print(*(f"MISSED {each}" for each in missed), sep="\n", file=sys.stderr)
+    return int(bool(missed))
 
 
 if __name__ == "__main__":
