@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-# pip does not do this for an editable install, and each lane would if Python may not write.
-COMPILE := $(BIN)/python -m compileall -q conformance reference_impl reports strategies
+INSTALL := $(BIN)/pip install --quiet --no-compile --editable
+# pip would use one core and leave our own code out. As with pip, a file that fails is no error.
+COMPILE := $(BIN)/python -m compileall -qq -j0 $(VENV)/lib conformance reference_impl reports \
+	strategies || true
 
 NIGHTLY := nightly-flaws nightly-components nightly-alarms nightly-busy nightly-soak
 SEED := $(shell date +%Y%m%d)
@@ -56,11 +58,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) .
 	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	@$(COMPILE)
 	@touch $(VENV)/.installed $@
