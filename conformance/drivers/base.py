@@ -65,6 +65,7 @@ class BaseDriver(ABC):
         finally:
             self._clear()
         self._lane.recorder.check()
+        self._lane.check_complete()
         return history
 
     def renew(self) -> None:

@@ -175,8 +175,13 @@ class Lane:
             self.executor.clear()
         self.recorder.check()
         open_files.check()
+
+    def check_complete(self) -> None:
+        """Raise if the latest history may lack versions. That matters only if it is to be judged.
+
+        The first watch of a kind that has just been defined may well expire at once.
+        """
         if self.watcher.gaps > self._gaps:
-            self._gaps = self.watcher.gaps
             raise HarnessError("the harness's own watch expired")
 
     def on_proxy(self, action: Callable[[], T]) -> T:
