@@ -224,6 +224,12 @@ SCHEDULER = (
         preempts=True,
     ),
     of_feature(
+        Feature.MARKS_VICTIMS,
+        *_CONTEST,
+        _call("low is marked as a victim", lambda c: isinstance(c, StatusWrite) and c.marks_victim),
+        preempts=True,
+    ),
+    of_feature(
         Feature.UID_GUARDED_REMOVAL,
         *_CONTEST,
         _call("a removal that names low's UID", lambda c: isinstance(c, Removal) and c.uid),

@@ -14,6 +14,8 @@ HISTORIES = json.loads(lzma.decompress((SAMPLES / "histories.json.xz").read_byte
 VERDICTS = json.loads((SAMPLES / "verdicts.json").read_text())
 CORRECTIONS = json.loads((SAMPLES / "corrections.json").read_text())
 CAUSES = {name: cause for each in CORRECTIONS for name, cause in each["causes"].items()}
+# Later invariants that need no later feature. They hold in these histories.
+ADDED_SINCE = {"nomination-holds"}
 
 
 def contains(whole, part):
@@ -33,7 +35,7 @@ def test_a_saved_history_gets_the_verdict_that_it_got(name):
         "invariant": failure and failure.invariant,
         "cause": failure and failure.violation.cause,
         "position": failure and failure.violation.position,
-        "exercised": sorted(result.exercised),
+        "exercised": sorted(set(result.exercised) - ADDED_SINCE),
     } == VERDICTS[name] | ({"cause": CAUSES[name]} if name in CAUSES else {})
 
 
