@@ -137,7 +137,6 @@ def _added(parts: Sequence[Stats], seconds: float) -> Stats:
         features=_counted(part.features for part in parts),
         corpus_examples=sum(part.corpus_examples for part in parts),
         cut_short=sum(part.cut_short for part in parts),
-        varied=sum(part.varied for part in parts),
         unknown={
             invariant: _counted(part.unknown.get(invariant, {}) for part in parts)
             for invariant in dict.fromkeys(name for part in parts for name in part.unknown)

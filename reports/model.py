@@ -138,8 +138,7 @@ class Stats(_Record):
 
     `examples` were generated, or asked for by `replay`; `levels` counts them by level, and
     `features` by each feature that they used. `corpus_examples` came from the corpus, and are
-    counted apart. `cut_short` counts the examples that ended before their closing probes, and
-    `varied` those that guidance made from earlier ones.
+    counted apart. `cut_short` counts the examples that ended before their closing probes.
     `unknown` counts the checks that could not decide, by invariant and reason.
     `first_reached` has the second of the search in which each situation first occurred, by
     `ROW/COLUMN`.
@@ -157,7 +156,6 @@ class Stats(_Record):
     features: dict[str, int] = {}
     corpus_examples: int = 0
     cut_short: int = 0
-    varied: int = 0
     unknown: dict[str, dict[str, int]] = {}
     first_reached: dict[str, float] = {}
 

@@ -1,21 +1,16 @@
 """The source of an example's small choices."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from random import Random
-from typing import Protocol, TypeVar
+from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
 # The count of a situation that the search is to steer clear of.
 AVOIDED = 10**6
-
-
-class Seen(Protocol):
-    """How often each situation has come up in a search. A Counter will do."""
-
-    def __getitem__(self, situation: Hashable, /) -> int: ...
-
-    def __setitem__(self, situation: Hashable, count: int, /) -> None: ...
+# How often each situation has come up in a lane's search.
+Seen: TypeAlias = Counter[Hashable]
 
 
 class Rng(ABC):

@@ -1,8 +1,8 @@
 """Makes single steps that suit the cluster as it is at that moment."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any, Protocol
 
 from reference_impl.constraints.fit import FIT, Blocker
@@ -17,18 +17,14 @@ from strategies.steps import (
     AddNode,
     Change,
     CreatePod,
-    DelayWatch,
     DeleteNode,
     DeletePod,
     Hold,
     PlacePod,
     ReapPod,
-    Relist,
     ReportSize,
     ResizePod,
-    ResumeWatch,
     SetPhase,
-    Step,
     UpdateNode,
     UpdatePod,
     Watch,
@@ -69,7 +65,7 @@ class StepFactory:
         self.starts = rng.choice((0.0, 0.0, 0.5, 1.0))
         self.own = vocabulary.own_keys if rng.chance(0.9) else ()
         self.blockers = list(catalogue.generations(vocabulary))
-        self._named: set[str] = set()
+        self._named: Counter[str] = Counter()
         self._style = pods.Style.random(rng, vocabulary)
 
     @staticmethod
@@ -84,17 +80,8 @@ class StepFactory:
 
     def new_name(self, prefix: str) -> str:
         """A name new to the example, since schedulers keep a deleted gang or queue for a time."""
-        name = next(name for n in count(1) if (name := f"{prefix}{n}") not in self._named)
-        self._named.add(name)
-        return name
-
-    def take_over(self, step: Step) -> None:
-        """Allow for a step that another factory has made."""
-        self._named.update(filter(None, (getattr(step, key, None) for key in ("gang", "queue"))))
-        if isinstance(step, DelayWatch):
-            self.delayed.add(step.watch)
-        elif isinstance(step, ResumeWatch | Relist):
-            self.delayed.discard(step.watch)
+        self._named[prefix] += 1
+        return f"{prefix}{self._named[prefix]}"
 
     def plain_pod(self, world: World, demand: Demand, **fields: Any) -> CreatePod:
         """A pod in the default namespace with no constraint, and with these fields in its spec."""

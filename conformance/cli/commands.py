@@ -118,9 +118,6 @@ def run(
         str | None,
         Option(metavar="DIR", help="Keep failing traces here, and replay them first."),
     ] = None,
-    guidance: Annotated[
-        bool, Option("--guidance", help="Let lanes learn from each other and from the corpus.")
-    ] = False,
     assignments: Assignments = None,
     out: Out = DEFAULT_OUT,
 ) -> None:
@@ -140,7 +137,6 @@ def run(
         fail_fast=fail_fast,
         corpus=None if corpus is None else parse.path(corpus, "--corpus"),
         baseline=baseline,
-        guided=guidance,
     )
     if isinstance(context.obj, list):
         context.obj.append(options)

@@ -48,9 +48,6 @@ class Example(Protocol):
 
     def rng(self, seed: int) -> Rng: ...
 
-    def narrow(self, features: Features) -> None:
-        """Note the features that its steps are made from."""
-
     def play(self, steps: Iterable[Step]) -> None:
         """Run each step before the next is made."""
 
@@ -70,7 +67,6 @@ class Rules(RuleBasedStateMachine):
     def aim(self, seed: int, vocabulary: Vocabulary) -> None:
         """Prepare for scenarios, whose steps depend on what the subject has done."""
         example = self.example
-        example.narrow(vocabulary.features)
         self.factory = StepFactory(example.rng(seed), vocabulary, example.driver, example.seen)
 
     def areas(self, features: Features) -> st.SearchStrategy[Features]:
@@ -103,7 +99,7 @@ class Machine:
     An example runs `length` rules, counting each `@initialize`. `driver` starts the subject, and
     raises SubjectError unless it does one plain job. `weight` is the machine's share of a run's
     time, `needs` are the features without which it can judge nothing, and `resources` and
-    `quotas` are the target's own. The examples of one that is `guided` are kept and varied.
+    `quotas` are the target's own.
     """
 
     name: str
@@ -116,7 +112,6 @@ class Machine:
     needs: Features = frozenset()
     resources: tuple[OwnResource, ...] = ()
     quotas: Quotas = field(default_factory=Quotas)
-    guided: bool = False
 
     def vocabulary(self, features: Features) -> Vocabulary:
         return Vocabulary(features, self.resources, quotas=self.quotas)

@@ -30,7 +30,6 @@ class Batch:
     """A few examples of one machine, from one seed.
 
     `wanted` says whether to run one more example, and `ended` is given its step count and error.
-    `narrowed` are the features that the latest was made from.
 
     A clock in a precondition would make Hypothesis's draws inconsistent, so once no more examples
     are wanted the rules still draw, but do nothing. For the same reason nothing is raised through
@@ -44,7 +43,6 @@ class Batch:
     seed: int
     wanted: Callable[[], bool]
     ended: Callable[[int, Exception | None], None]
-    narrowed: Features = frozenset()
     areas: dict[int, Features] = field(default_factory=dict)
     count: int = 0
     failure: Exception | None = None
@@ -86,9 +84,6 @@ class _Example:
     def rng(self, seed: int) -> Rng:
         """Hypothesis often repeats a draw from one example to the next; an Rng should not."""
         return SeededRng(f"{self._batch.seed}/{self._batch.count}/{seed}")
-
-    def narrow(self, features: Features) -> None:
-        self._batch.narrowed = features
 
     def play(self, steps: Iterable[Step]) -> None:
         self._guarded(lambda: self._take(cast(Iterable[AnyStep], steps)))

@@ -120,12 +120,5 @@ class SchedulerMachine(Rules):
 
 
 SCHEDULER = Machine(
-    "scheduler",
-    "black-box",
-    SchedulerDriver,
-    SchedulerMachine,
-    5,
-    coverage.scheduler,
-    weight=3,
-    guided=True,
+    "scheduler", "black-box", SchedulerDriver, SchedulerMachine, 5, coverage.scheduler, weight=3
 )

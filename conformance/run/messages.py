@@ -60,7 +60,6 @@ class Job(_Message):
     examples: int | None = None
     fail_fast: bool = False
     strict: bool = False
-    guided: bool = False
     corpus: dict[str, str] = {}
     endpoint: Endpoint | None = None
     folder: str | None = None

@@ -36,7 +36,6 @@ class Options:
     corpus: Path | None = None
     baseline: str | None = None
     reduce: bool = False
-    guided: bool = False
 
 
 def budget(text: str | None, examples: int | None) -> float | None:

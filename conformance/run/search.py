@@ -2,18 +2,16 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from random import Random
-from typing import cast
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError, InputError, RejectedStepError
 from conformance.findings.coordination import Coordination
 from conformance.findings.replayer import Replayer
-from conformance.guidance import store
-from conformance.guidance.guide import Guide
 from conformance.history.recorder import AbandonedError
 from conformance.invariants.catalogue import Failure
 from conformance.machines.base import Machine
@@ -23,12 +21,9 @@ from conformance.run.messages import Job
 from conformance.run.progress import Progress
 from conformance.targets.model import Target
 from strategies.coverage import steer_clear
-from strategies.features import Features
-from strategies.rng import SeededRng
-from strategies.step_factory import ClusterView, StepFactory
+from strategies.rng import Seen
 from strategies.steps import trace_file
-from strategies.steps.trace import AnyStep, Trace
-from strategies.variation import vary
+from strategies.steps.trace import Trace
 
 # With several machines, a lane stays with one for this many seconds, times its weight.
 _TURN = 2.0
@@ -42,24 +37,21 @@ def search(
     endpoint: Endpoint, target: Target, job: Job, coordination: Coordination, progress: Progress
 ) -> None:
     """Search until the job's budget or number of examples is used up."""
-    file = coordination.folder / store.FILE if job.guided else None
-    with closing(Guide(file, progress.warn)) as guide:
-        excused = partial(steer_clear, guide.seen)
-        with lane_work(endpoint, target, job, coordination, progress, excused) as work:
-            _Search(work, guide).run()
+    seen: Seen = Counter()
+    excused = partial(steer_clear, seen)
+    with lane_work(endpoint, target, job, coordination, progress, excused) as work:
+        _Search(work, seen).run()
 
 
 class _Search:
     """The search of one lane."""
 
-    def __init__(self, work: LaneWork, guide: Guide) -> None:
+    def __init__(self, work: LaneWork, seen: Seen) -> None:
         self._work = work
         self._job, self._triage, self._counter = work.job, work.triage, work.counter
         self._machines = machines_of(work.target, work.job)
         self._random = Random(work.job.seed)
-        # Apart, so that a seed draws the same fresh examples with guidance and without.
-        self._varying = SeededRng(work.job.seed)
-        self._guide = guide
+        self._seen = seen
         self._reducing = 0.0
 
     def run(self) -> None:
@@ -125,46 +117,13 @@ class _Search:
 
             while wanted():
                 self._draw(machine, replayer, wanted)
-                for _ in range(self._guide.variations_due() * machine.guided):
-                    if wanted():
-                        self._vary(machine, replayer)
 
     def _draw(self, machine: Machine, replayer: Replayer, wanted: Callable[[], bool]) -> None:
-        def ended(steps: int, error: Exception | None) -> None:
-            self._ended(machine, replayer, steps, error, batch.narrowed)
-
-        seed, seen = self._random.getrandbits(64), self._guide.seen
-        batch = Batch(machine, replayer.driver, self._job.features, seen, seed, wanted, ended)
-        batch.run()
-
-    def _vary(self, machine: Machine, replayer: Replayer) -> None:
-        original, other = (self._guide.original(self._job.features) for _ in range(2))
-        if original is None:
-            return None
-        driver, vocabulary = replayer.driver, machine.vocabulary(original.features)
-        factory = StepFactory(
-            self._varying, vocabulary, cast(ClusterView, driver), self._guide.seen
-        )
-        steps, taken, error = vary(factory, original, other), 0, None
-        try:
-            driver.begin()
-            while not driver.over and (step := next(steps, None)):
-                taken += driver.take(cast(AnyStep, step))
-        except RejectedStepError:
-            # It was made for another object of that name.
-            return replayer.recover()
-        except HarnessError as problem:
-            error = problem
-        return self._ended(machine, replayer, taken, error, original.features, varied=True)
+        seed, ended = self._random.getrandbits(64), partial(self._ended, machine, replayer)
+        Batch(machine, replayer.driver, self._job.features, self._seen, seed, wanted, ended).run()
 
     def _ended(
-        self,
-        machine: Machine,
-        replayer: Replayer,
-        steps: int,
-        error: Exception | None,
-        features: Features,
-        varied: bool = False,
+        self, machine: Machine, replayer: Replayer, steps: int, error: Exception | None
     ) -> None:
         """One failure of the cluster costs an example. One that lasts ends the search."""
         try:
@@ -175,12 +134,8 @@ class _Search:
             replayer.recover()
             self._counter.inconclusive(steps, self._work.plain(problem))
             return self._judged(None)
-        cut_short = replayer.driver.cut_short
-        self._counter.example(machine, result, cut_short, varied)
-        if machine.guided:
-            self._guide.learn(result.history, features, varied, not (result.failure or cut_short))
-        self._judged(result.failure)
-        return self._guide.share_aims()
+        self._counter.example(machine, result, replayer.driver.cut_short)
+        return self._judged(result.failure)
 
     def _judged(self, failure: Failure | None) -> None:
         self._work.progress.stats(self._counter.stats)

@@ -12,7 +12,6 @@ from execnet import XSpec
 from conformance.cluster.backends import Backend
 from conformance.errors import HarnessError, InputError, SubjectError
 from conformance.findings.corpus import unjudged_features
-from conformance.guidance.between_runs import carried_over
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.processes import scratch_folder
 from conformance.run.capacity import default_workers
@@ -100,7 +99,6 @@ def _search(
         budget=options.budget,
         examples=options.examples,
         fail_fast=options.fail_fast,
-        guided=options.guided and any(each.guided for each in machines),
         corpus=_corpus(session, target, machines),
     )
     session.display.say(_opening(target, job, len(workers)))
@@ -115,8 +113,6 @@ def _search(
             cluster = opened.enter_context(hosted(job.backend, target, job.run))
             session.use(cluster.endpoint)
             job.endpoint = cluster.endpoint
-        if options.corpus and job.guided:
-            opened.enter_context(carried_over(options.corpus, folder, session.warn))
     run_pytest(opened.enter_context(Controller(session, job, workers, cluster)))
 
 

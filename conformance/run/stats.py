@@ -22,16 +22,13 @@ class StatsCounter:
     def elapsed(self) -> float:
         return time.monotonic() - self._began if self._began else 0.0
 
-    def example(
-        self, machine: Machine, result: CheckResult, cut_short: bool, varied: bool = False
-    ) -> None:
+    def example(self, machine: Machine, result: CheckResult, cut_short: bool) -> None:
         """Count an example of the search, or of a replay."""
         stats, coverage = (
             self._counted(len(result.history.steps())),
             machine.coverage(result.history),
         )
         stats.cut_short += cut_short
-        stats.varied += varied
         _add(stats.levels, [machine.level])
         _add(stats.actions, coverage.actions)
         _add(stats.features, map(str, coverage.features))

@@ -28,7 +28,6 @@ from tests.nightly.lanes import first_failure, search_in_lanes
 SECONDS = 60
 # How many of each seed's draw have been looked at to tune the search. No later seed has those.
 TUNED_ON = {1: 73, 2: 75}
-WAYS = {"guided": True, "unguided": False}
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
 sys.exit(0 if rules.tell_a_mutant_apart() else 1)
@@ -50,17 +49,14 @@ def counts(folder: Path) -> bool:
         return False
 
 
-def hunt(
-    endpoint: Endpoint, folder: Path, out: Path, guided: bool, options: Namespace
-) -> Finding | None:
+def hunt(endpoint: Endpoint, folder: Path, out: Path, options: Namespace) -> Finding | None:
     """The first failure, if it came in time."""
     if not (out / "report.json").exists():
         file = folder / "target.toml"
         path = json.dumps(str(folder))
         file.write_text(f'name = "mutant"\nextends = "reference"\nenv.PYTHONPATH = {path}\n')
         target = load_target(str(file))
-        how = {"level": "black-box", "seed": options.seed, "budget": SECONDS, "guided": guided}
-        job = job_for(target, fail_fast=True, **how)
+        job = job_for(target, level="black-box", seed=options.seed, budget=SECONDS, fail_fast=True)
         search_in_lanes(endpoint, target, job, out, options.workers, unreduced=True)
     found = first_failure(out)
     return found if found and found.found_after <= SECONDS else None
@@ -87,27 +83,19 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--workers", type=int)
-    parser.add_argument("--only", choices=WAYS, help="by default both, side by side")
     parser.add_argument("--out", type=Path, default=Path("results/mutants"))
-    options, rows = parser.parse_args(), []
-    times: dict[str, list[float]] = {way: [] for way in WAYS if options.only in (None, way)}
+    options, rows, times = parser.parse_args(), [], []
     with open_cluster("local") as endpoint, scratch_folder() as folder:
         for number, mutant in islice(counting(options.seed, folder), options.count):
-            cells, catchers = [], set()
-            for way, seconds in times.items():
-                out = options.out / f"{options.seed}-{number}-{way}"
-                found = hunt(endpoint, folder, out, WAYS[way], options)
-                seconds.append(found.found_after if found else math.inf)
-                cells.append(f"{found.found_after:.0f}" if found else "missed")
-                catchers |= {f"`{found.invariant}`"} if found else set()
-            where = f"{mutant.file}:{mutant.line}"
-            rows.append([where, mutant.change, ", ".join(sorted(catchers)), *cells])
+            found = hunt(endpoint, folder, options.out / f"{options.seed}-{number}", options)
+            times.append(found.found_after if found else math.inf)
+            outcome = [f"`{found.invariant}`", f"{times[-1]:.0f}"] if found else ["", "missed"]
+            rows.append([f"{mutant.file}:{mutant.line}", mutant.change, *outcome])
             print(number, mutant.code, *rows[-1], file=sys.stderr, flush=True)
-    print(table(["Mutant", "Change", "Caught by", *(f"Seconds, {way}" for way in times)], rows))
+    print(table(["Mutant", "Change", "Caught by", "Seconds"], rows))
     print(f"\n{len(rows)} of the first {number} that were drawn count.")
-    for way, seconds in times.items():
-        caught = sum(map(math.isfinite, seconds))
-        print(f"{way}: {caught} within {SECONDS} s, and a median of {median(seconds):.0f} s.")
+    caught = sum(map(math.isfinite, times))
+    print(f"{caught} are found within {SECONDS} s, and the median is {median(times):.0f} s.")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,0 @@
-"""What a search learns as it goes, and how that steers it."""
