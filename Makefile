@@ -1,10 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --no-compile --editable
-# pip would use one core and leave our own code out. As with pip, a file that fails is no error.
-COMPILE := $(BIN)/python -m compileall -qq -j0 $(VENV)/lib conformance reference_impl reports \
-	strategies || true
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+# uv compiles nothing, so each module is to be compiled once, when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 NIGHTLY := nightly-flaws nightly-components nightly-alarms nightly-busy nightly-soak
 SEED := $(shell date +%Y%m%d)
@@ -52,17 +51,17 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench.mutants --out results/mutants-$$(date +%Y%m%d-%H%M%S)
 	$(BIN)/python -m tests.bench.bugs --out results/bugs-$$(date +%Y%m%d-%H%M%S)
 
-$(BIN)/pip:
+# pip would take half a minute longer than uv.
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "Python 3.11 or later is needed: make PYTHON=python3.11"; exit 2; }
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml | $(BIN)/uv
 	$(INSTALL) .
-	@$(COMPILE)
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(INSTALL) '.[dev]'
-	@$(COMPILE)
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/uv
+	$(INSTALL) '.[dev]' --compile-bytecode
 	@touch $(VENV)/.installed $@
