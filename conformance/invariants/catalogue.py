@@ -41,6 +41,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     preemption.cheapest_victims,
     preemption.victim_is_marked,
     preemption.victim_status_intact,
+    nomination.preemptor_is_nominated,
     nomination.nomination_holds,
     liveness.nomination_released,
     *eviction.INVARIANTS,

@@ -1,17 +1,57 @@
-"""What a nomination keeps for its pod. That it ends is in liveness.py."""
+"""That a preemptor is nominated, and what that keeps for it. That it ends is in liveness.py."""
 
 from collections.abc import Iterator
+from math import inf
 
 from conformance.history import History
-from conformance.history.calls import Bind, StatusWrite
-from conformance.history.entries import Stored
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Barrier, Restarted, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.history.views import Window
 from conformance.invariants.binding import can_take_room, each_bind, wrong_bind
-from conformance.invariants.invariant import Held, Result, invariant
+from conformance.invariants.invariant import Held, Result, Violation, invariant
+from conformance.invariants.models.preemption_attempts import Attempt
+from conformance.invariants.preemption import each_attempt
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Pod, World
 from strategies.features import Feature
+
+
+@invariant(
+    "preemptor-is-nominated",
+    area="preemption",
+    promised_by="Kubernetes docs, Pod Priority and Preemption: when a pod preempts others on a "
+    "node, its nominatedNodeName is set to that node.",
+    causes="`never-nominated`.",
+    needs=(Feature.PREEMPTION, Feature.NOMINATION),
+    non_fatal=True,
+    reads=(StatusWrite, Removal),
+)
+def preemptor_is_nominated(history: History) -> Iterator[Result]:
+    """A pod that is reported as waiting while its victims go is nominated."""
+    yield from each_attempt(history, _unnominated)
+
+
+def _unnominated(attempt: Attempt) -> Result | None:
+    """It is judged at a later barrier, unless a fault may have kept the write back."""
+    history, pod, last = attempt.history, attempt.latest.preemptor, attempt.removals[-1]
+    line, due = timeline(history), last.answer.at + history.slack if last.answer else inf
+    end = next((at for at, each in history.each(Barrier) if each.at > due), line.now)
+    writes = [each for each in line.exchanges(StatusWrite) if each.position < end]
+    own = [each.call for each in writes if each.call.pod == pod.name]
+    if any(each.nominates for each in own):
+        return Held(attempt.position)
+    if not own or end == line.now or any(at < end for at, _ in history.each(Restarted)):
+        return None
+    removals = [each for each in line.exchanges(Removal) if each.position < end]
+    if any(each.held or each.failed for each in (*writes, *removals)):
+        return None
+    now = line.truth(end).pod(pod.name)
+    if not (now and now.uid == pod.uid and now.waiting) or now.nominated:
+        return None
+    expected = f"{pod.name} is nominated to {attempt.latest.node.name}"
+    observed = f"the subject removed {last.call.pod} for it, and wrote no nomination"
+    return Violation(end, "never-nominated", expected, observed, timed=True, pod=pod.uid)
 
 
 @invariant(

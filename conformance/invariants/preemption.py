@@ -93,7 +93,7 @@ def _proven_needless(history: History, removal: Exchange[Removal]) -> bool:
     )
 
 
-def _each_attempt(history: History, check: Callable[[Attempt], Result | None]) -> Iterator[Result]:
+def each_attempt(history: History, check: Callable[[Attempt], Result | None]) -> Iterator[Result]:
     """Only time tells one attempt from the next, so what `check` finds is never proven."""
 
     def one(removals: list[Exchange[Removal]]) -> Result | None:
@@ -119,7 +119,7 @@ def _each_attempt(history: History, check: Callable[[Attempt], Result | None]) -
 )
 def no_spare_victim(history: History) -> Iterator[Result]:
     """Within one attempt with no failed removal, no victim could have been spared."""
-    return _each_attempt(history, _all_needed)
+    return each_attempt(history, _all_needed)
 
 
 def _all_needed(attempt: Attempt) -> Result | None:
@@ -158,7 +158,7 @@ def cheapest_victims(history: History) -> Iterator[Result]:
     """No other node was cheaper by budget violations, then by highest victim priority, with
     victims chosen as Kubernetes reprieves them.
     """
-    return _each_attempt(history, _none_cheaper)
+    return each_attempt(history, _none_cheaper)
 
 
 def _none_cheaper(attempt: Attempt) -> Result | None:

@@ -51,6 +51,11 @@ class IgnoresNominees(Scheduler):
         return super().select_node(pod, plain)
 
 
+class NeverNominates(Scheduler):
+    def preempt(self, pod: Pod, choice: Choice, world: World) -> None:
+        super().preempt(replace(pod, nominated=choice.node), choice, world)
+
+
 class RemovesBeforeMark(Scheduler):
     def preempt(self, pod: Pod, choice: Choice, world: World) -> None:
         super().preempt(pod, choice, world)
@@ -146,6 +151,14 @@ FLAWS = (
         BLACK_BOX,
         ("nomination-holds",),
         Parts(scheduler=IgnoresNominees),
+    ),
+    Flaw(
+        "never-nominates",
+        NO_ORIGIN,
+        "A preemptor is not nominated, so nothing holds its room while its victims go.",
+        BLACK_BOX,
+        ("preemptor-is-nominated",),
+        Parts(scheduler=NeverNominates),
     ),
     Flaw(
         "removes-before-mark",

@@ -15,7 +15,7 @@ VERDICTS = json.loads((SAMPLES / "verdicts.json").read_text())
 CORRECTIONS = json.loads((SAMPLES / "corrections.json").read_text())
 CAUSES = {name: cause for each in CORRECTIONS for name, cause in each["causes"].items()}
 # Later invariants that need no later feature. They hold in these histories.
-ADDED_SINCE = {"nomination-holds"}
+ADDED_SINCE = {"nomination-holds", "preemptor-is-nominated"}
 
 
 def contains(whole, part):

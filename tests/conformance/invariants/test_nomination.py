@@ -1,14 +1,52 @@
-from conformance.history.calls import Bind, StatusWrite
+from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Restarted
 from strategies.features import Feature
 from strategies.steps import DeletePod, UpdateNode
 from tests.conformance.invariants.written import Script
 
+REPORT = StatusWrite("high", unschedulable=True)
 NOMINATE = StatusWrite("high", nominates="n1", unschedulable=True)
 
 
+def crowded(*without, cpu="4"):
+    script = Script(*without).node().pod("low", "2", on="n1")
+    return script.pod("high", cpu, priority=9).call(REPORT)
+
+
 def nominated(*without, cpu="4"):
-    script = Script(*without).node().pod("low", "2", on="n1").pod("high", cpu, priority=9)
-    return script.remove("low").call(NOMINATE).barrier()
+    return crowded(*without, cpu=cpu).remove("low").call(NOMINATE).barrier()
+
+
+def test_a_preemptor_has_to_be_nominated():
+    assert nominated().holds("preemptor-is-nominated")
+    script = crowded().remove("low").barrier()
+    assert script.failure == ("preemptor-is-nominated", "never-nominated")
+    assert script.violation.timed
+    assert crowded(Feature.NOMINATION).remove("low").barrier().failure is None
+
+
+def test_a_nomination_counts_before_the_removal_and_if_it_fails():
+    assert crowded().call(NOMINATE).remove("low").barrier().holds("preemptor-is-nominated")
+    assert crowded().remove("low").call(NOMINATE, 500).barrier().holds("preemptor-is-nominated")
+
+
+def test_race_the_nomination_may_be_on_its_way():
+    script = crowded().remove("low")
+    assert script.failure is None
+    script.pace = 0.01
+    assert script.barrier().failure is None
+
+
+def test_race_a_fault_has_kept_the_nomination_back():
+    assert crowded().remove("low").record(Restarted()).barrier().failure is None
+    assert crowded().hold(Removal("low")).barrier().failure is None
+    assert crowded().hold(REPORT).remove("low").barrier().failure is None
+
+
+def test_race_the_preemptor_needs_no_nomination_any_more():
+    assert crowded().remove("low").hurried(DeletePod("high")).barrier().failure is None
+    script = crowded().remove("low").hurried(DeletePod("low")).bind("high")
+    assert script.barrier().failure is None
 
 
 def test_a_lower_pod_may_not_take_the_nominees_room():

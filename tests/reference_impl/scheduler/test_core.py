@@ -130,7 +130,7 @@ def test_a_node_that_goes_can_lift_a_skew(parts):
     assert bench.node(full, "DELETED") == ["bind second n"]
 
 
-@catches("ignores-nominees")
+@catches("ignores-nominees", "never-nominates")
 def test_preemption_holds_the_room_until_the_victim_is_gone(parts):
     bench = preempting(parts)
     assert bench.pod(waiting("small", 1)) == []
