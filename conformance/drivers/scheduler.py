@@ -157,6 +157,7 @@ class SchedulerDriver(BaseDriver):
         self._start_bound_pods()
         if not self._pending() or (step and step.no_wait):
             return
+        began = since or len(self._lane.history.entries)
         self._waiter.settle()
         names = [pod.name for pod in self._pending()]
         if names and not self.over:
@@ -164,6 +165,7 @@ class SchedulerDriver(BaseDriver):
             if not (new in names and self._waiter.reported(new, since)):
                 self._barrier()
             self._waiter.settle()
+            self._waiter.await_nomination(began)
         self._start_bound_pods()
 
     def _act(self, step: Change) -> None:

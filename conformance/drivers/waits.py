@@ -117,6 +117,23 @@ class Waiter:
         if not self.over:
             self._lane.drain()
 
+    def await_nomination(self, since: int) -> None:
+        """After a removal for which no pod is nominated, give it its time and then a barrier."""
+        if Feature.NOMINATION not in self._setting.features or self.over or self.faulty:
+            return
+
+        def calls() -> list[object]:
+            entries = self._lane.history.entries[since:]
+            return [entry.call for entry in entries if isinstance(entry, Arrived)]
+
+        def nominated() -> bool:
+            written = any(isinstance(call, StatusWrite) and call.nominates for call in calls())
+            return written or any(pod.nominated for pod in self._lane.watcher.world().pods)
+
+        removed = any(isinstance(call, Removal) for call in calls())
+        if removed and not self.until(nominated, self.timing.slack):
+            self.barrier()
+
     def await_quiescence(self) -> None:
         """Give a subject whose binds or removals were refused the time to show that it stops."""
         line = timeline(self._lane.history)

@@ -31,3 +31,13 @@ def test_a_barrier_hides_no_missed_wake_up(endpoint, tmp_path):
         failure = replayed(lane, load_target(str(file)), "scheduler", steps).failure
     assert failure.key == ("fits-gets-bound", "resources/pod-deleted")
     assert "until an unrelated pod arrives" in failure.violation.observed
+
+
+def test_a_missing_nomination_shows_although_no_step_follows(endpoint):
+    low, high = (PodSpec((Container({"cpu": "1"}),), priority=each) for each in (0, 100))
+    steps = [AddNode("n", {"cpu": "1"}), CreatePod("low", low), CreatePod("high", high)]
+    with open_lane(endpoint) as lane:
+        failure = replayed(
+            lane, load_target("reference+never-nominates"), "scheduler", steps
+        ).failure
+    assert failure.key == ("preemptor-is-nominated", "never-nominated")
