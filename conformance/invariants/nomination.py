@@ -44,7 +44,8 @@ def _unnominated(attempt: Attempt) -> Result | None:
     if not own or end == line.now or any(at < end for at, _ in history.each(Restarted)):
         return None
     removals = [each for each in line.exchanges(Removal) if each.position < end]
-    if any(each.held or each.failed for each in (*writes, *removals)):
+    calls: list[Exchange[StatusWrite] | Exchange[Removal]] = [*writes, *removals]
+    if any(each.held or each.failed for each in calls):
         return None
     now = line.truth(end).pod(pod.name)
     if not (now and now.uid == pod.uid and now.waiting) or now.nominated:
