@@ -38,6 +38,7 @@ class Window:
     `wait` for their gangs on nodes that nothing shows, `born` is that of a gang's first member.
     """
 
+    history: History
     timeline: Timeline
     exchange: Exchange[Call]
     first: Exchange[Call]
@@ -90,8 +91,21 @@ class Window:
             waits = (self.wait and pod.spec.gang) or preparations(self.timeline, pod)
             forms = written.get(pod.uid, [pod])
             if waits and pod.waiting and pod.uid != actor and any(f.node is None for f in forms):
-                found[pod.uid] = [*forms, *(pod.on(node.name) for node in world.nodes)]
+                shapes = _shapes([pod, *self._life(pod.uid, self.exchange.position)])
+                found[pod.uid] = [*forms, *(s.on(n.name) for s in shapes for n in world.nodes)]
         return found
+
+    def _life(self, uid: Uid, position: int) -> list[Pod]:
+        """The forms in which a pod had been pending by then."""
+        pods = self.timeline.states["pods"]
+        states = pods.objects[: pods.before(position) + 1]
+        return [pod for each in states for pod in each.values() if pod.uid == uid and pod.waiting]
+
+    def _as_assumed(self, bind: Exchange[Call], known: Pod) -> list[Pod]:
+        """A cache may keep a pod as it was when its node was chosen, however late the bind came."""
+        if len(_shapes([known, *self._life(known.uid, bind.position)])) == 1:
+            return [known]
+        return _shapes([known, *window(self.history, bind, known.uid).versions(known.uid)])
 
     def _own_writes(self, world: World, index: int, actor: Uid, order_matters: bool) -> _Forms:
         """For each pod that the subject has written about, the forms in which it may hold it."""
@@ -121,8 +135,7 @@ class Window:
                 if order_matters and not over:
                     forms += after_status_write(pod, call)
                 continue
-            # A cache may keep an assumed pod as it was when it was assumed.
-            assumed = [pod.on(call.node), known.on(call.node)]
+            assumed = [each.on(call.node) for each in (pod, *self._as_assumed(other, known))]
             stands = other.pending(this.position) or other.succeeded
             options[pod.uid] = assumed if stands and not unordered else [*assumed, *forms]
         for other in line.own(StatusWrite, this.position, this.sender):
@@ -152,6 +165,12 @@ def after_status_write(pod: Pod, call: StatusWrite) -> list[Pod]:
     # From Kubernetes 1.35, a pod that is already assumed may be nominated ahead of its bind.
     assumed = call.nominates and not call.unschedulable
     return [nominee, pod.on(call.nominates)] if assumed else [nominee]
+
+
+def _shapes(forms: Sequence[Pod]) -> list[Pod]:
+    """One of the forms of a pod for each spec and labels that it had."""
+    keys = [(pod.spec, pod.labels) for pod in forms]
+    return [forms[keys.index(key)] for key in distinct(keys)]
 
 
 def distinct(values: Sequence[T]) -> list[T]:
@@ -204,7 +223,7 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
         if overlaps and position < exchange.position:
             raise UndecidedError("decided across a relist")
     born, slack = born if eldest is None else eldest, history.slack
-    return Window(line, exchange, first, states, opened - slack, born, slack, wait)
+    return Window(history, line, exchange, first, states, opened - slack, born, slack, wait)
 
 
 def eldest_member(line: Timeline, uid: Uid | None) -> int | None:

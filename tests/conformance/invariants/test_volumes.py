@@ -1,8 +1,18 @@
 """The invariants of volumes, on written histories."""
 
-from reference_impl.objects import HOSTNAME, CsiNode, NodeTerm, Requirement, Volume, VolumeClaim
+from conformance.history.calls import Bind
+from reference_impl.objects import (
+    HOSTNAME,
+    CsiNode,
+    NodeTerm,
+    PodTerm,
+    Requirement,
+    Selector,
+    Volume,
+    VolumeClaim,
+)
 from strategies.features import Feature
-from strategies.steps import DeletePod
+from strategies.steps import DeletePod, UpdatePod
 from strategies.steps.volumes import (
     AttachVolume,
     BindVolumeClaim,
@@ -38,6 +48,36 @@ def test_a_node_is_selected_only_where_the_class_makes_volumes():
     assert selected("n2").failure == ("volume-choice-valid", "topology")
     assert selected("n1").expire().failure is None
     assert selected("n1").do(BindVolumeClaim("x")).expire().failure[0] == "fits-gets-bound"
+
+
+def labelled(app):
+    return UpdatePod("a", labels={"app": app})
+
+
+def assumed(script):
+    return script.revise(script.world.named(VolumeClaim, "x"), selected_node="n1")
+
+
+WEB = (PodTerm(HOSTNAME, Selector({"app": "web"})),)
+
+
+def test_a_pod_may_keep_the_labels_with_which_its_node_was_selected():
+    def beside(script):
+        script.do(BindVolumeClaim("x")).hold(Bind("a", "n1"))
+        return script.pod("b", anti_affinity=WEB).bind("b")
+
+    assert beside(assumed(having(*WAITING)).do(labelled("web"))).holds("constraints-hold")
+    before = assumed(having(*WAITING).do(labelled("web")))
+    assert beside(before).failure == ("constraints-hold", "anti-affinity")
+
+
+def test_a_pod_that_waits_for_its_volume_may_attract_by_its_old_labels():
+    def beside(app):
+        script = assumed(having(*WAITING).do(labelled(app))).do(labelled(None))
+        return script.pod("b", affinity=WEB).bind("b")
+
+    assert beside("web").holds("constraints-hold")
+    assert beside("db").failure == ("constraints-hold", "pod-affinity")
 
 
 def test_a_volume_that_is_chosen_was_free_and_suits_the_claim():
