@@ -131,11 +131,12 @@ def _retries(failure: Failure, end: int) -> Iterator[Fact]:
     """
     line, delivered = timeline(failure.history), failure.history.each(Delivered)
     news = [(at, each) for at, each in delivered if at < end and each.watch != "pods"]
+    # The wait after the last step is the one that failed, so the wake-up has to come first.
+    hurried = edits.rewrite([-1], lambda step: replace(step, no_wait=True))
     for told, last in news[-1:]:
         tries = (each for each in line.every_exchange() if told < each.position < end)
         if any(line.uid_of(each) == (failure.violation.pod or "") for each in tries):
-            # The wait after the last step is the one that failed, so the wake-up has to come first.
-            hurried = edits.rewrite([-1], lambda step: replace(step, no_wait=True))
             yield Fact("race/retried", edits.together(hurried, edits.append(_IDLE["nodes"])))
         elif last.watch in _IDLE:
-            yield Fact(f"race/{last.watch}", edits.append(_IDLE[last.watch]))
+            woken = edits.together(hurried, edits.append(_IDLE[last.watch]))
+            yield Fact(f"race/{last.watch}", woken)

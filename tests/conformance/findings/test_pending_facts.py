@@ -4,6 +4,7 @@ from conformance.findings.edits import edited
 from conformance.findings.pending_facts import pending_facts
 from conformance.invariants.catalogue import judge
 from strategies.steps import CreatePod
+from strategies.steps.volumes import CreateVolumeClaim, SetStorageClass, SetVolume
 from tests.conformance.invariants.written import Script
 
 
@@ -34,3 +35,13 @@ def test_free_room_is_filled_and_the_pod_asks_for_so_much_less():
         ("filler-n1", "1", "n1"),
         ("own", "2", None),
     ]
+
+
+def test_the_further_wake_up_of_a_race_comes_before_the_wait_that_failed():
+    script = Script().node().do(SetStorageClass("sc", driver=None), CreateVolumeClaim("x", "sc"))
+    script.pod("own", volumes=("x",)).do(SetVolume("free", "sc"))
+    failure = judge(script.expire().history).failure
+    [edit] = [each.without for each in pending_facts(failure) if each.text == "race/volumes"]
+    change, wake_up = edited(failure.steps, [edit])[-2:]
+    assert (change.volume, change.no_wait) == ("free", True)
+    assert (wake_up.volume, wake_up.no_wait) == ("wake-up", False)
