@@ -208,6 +208,12 @@ class Timeline:
         pod = self.pod_of(exchange)
         return pod.uid if pod else None
 
+    def life(self, uid: Uid, state: int) -> list[Pod]:
+        """A pod as it was in each state of pods up to the one with this index."""
+        name = self.births[uid][1].name
+        named = (pods.get(name) for pods in self.states["pods"].objects[: state + 1])
+        return [pod for pod in named if pod and pod.uid == uid]
+
     def members(self, gang: str, position: int) -> dict[Uid, int]:
         """Where each pod was born that has belonged to the gang which has this name there."""
         gangs = self.states["gangs"]

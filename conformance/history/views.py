@@ -45,7 +45,6 @@ class Window:
     states: dict[Watch, range]
     opened: float
     born: int
-    slack: float
     wait: bool = False
 
     def versions(self, uid: Uid) -> list[Pod]:
@@ -91,19 +90,18 @@ class Window:
             waits = (self.wait and pod.spec.gang) or preparations(self.timeline, pod)
             forms = written.get(pod.uid, [pod])
             if waits and pod.waiting and pod.uid != actor and any(f.node is None for f in forms):
-                shapes = _shapes([pod, *self._life(pod.uid, self.exchange.position)])
+                shapes = self._pending_shapes(pod, self.exchange.position)
                 found[pod.uid] = [*forms, *(s.on(n.name) for s in shapes for n in world.nodes)]
         return found
 
-    def _life(self, uid: Uid, position: int) -> list[Pod]:
-        """The forms in which a pod had been pending by then."""
-        pods = self.timeline.states["pods"]
-        states = pods.objects[: pods.before(position) + 1]
-        return [pod for each in states for pod in each.values() if pod.uid == uid and pod.waiting]
+    def _pending_shapes(self, pod: Pod, position: int) -> list[Pod]:
+        """The pod, and each other spec and labels with which it had been pending by then."""
+        life = self.timeline.life(pod.uid, self.timeline.states["pods"].before(position))
+        return _shapes([pod, *(each for each in life if each.waiting)])
 
     def _as_assumed(self, bind: Exchange[Call], known: Pod) -> list[Pod]:
         """A cache may keep a pod as it was when its node was chosen, however late the bind came."""
-        if len(_shapes([known, *self._life(known.uid, bind.position)])) == 1:
+        if len(self._pending_shapes(known, bind.position)) == 1:
             return [known]
         return _shapes([known, *window(self.history, bind, known.uid).versions(known.uid)])
 
@@ -153,7 +151,8 @@ class Window:
         member = (pod := self.timeline.pod_of(this)) and pod.spec.gang
         if self.wait and member and self.born < other.position < this.position:
             return True
-        within = decided.at - self.slack <= other.at <= this.at + self.slack
+        slack = self.history.slack
+        within = decided.at - slack <= other.at <= this.at + slack
         return within and (other.position > self.born or other.position > this.position)
 
 
@@ -222,8 +221,8 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
         overlaps = each.up_to(relist.since) < span[0] and each.up_to(relist.version) > span[-1]
         if overlaps and position < exchange.position:
             raise UndecidedError("decided across a relist")
-    born, slack = born if eldest is None else eldest, history.slack
-    return Window(history, line, exchange, first, states, opened - slack, born, slack, wait)
+    born = born if eldest is None else eldest
+    return Window(history, line, exchange, first, states, opened - history.slack, born, wait)
 
 
 def eldest_member(line: Timeline, uid: Uid | None) -> int | None:

@@ -95,7 +95,6 @@ class WidestWindow:
         may be assumed on any of `nodes`.
         """
         homes = {self.line.uid_of(bind): bind.call.node for bind in certain}
-        lives = self.line.states["pods"].objects[: self.states["pods"].stop]
         for uid, forms in self.forms("pods").items():
             if uid in self.meant:
                 continue
@@ -108,7 +107,7 @@ class WidestWindow:
                 places.append(None)
             if unbound:
                 # A cache may keep an assumed pod as it was when it was assumed.
-                life = (pod for pods in lives for pod in pods.values() if pod.uid == uid)
+                life = self.line.life(uid, self.states["pods"][-1])
                 pending = [pod for pod in life if pod.node is None and pod.scheduler == OWN]
                 targets = [homes[uid]] if uid in homes else nodes
                 places += [pod.on(node) for pod in pending for node in targets]
