@@ -6,10 +6,15 @@ import ssl
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from conformance.masking import keep_secret
 from reference_impl.scheduler.client import Client
 
+LOOPBACK = "127.0.0.1"
+# Each watch of each new process takes two handshakes. Every TLS 1.3 peer has this curve, and OpenSSL
+# is four times as fast with it as with the larger ones that a machine may prefer.
+LOOPBACK_CURVE = "prime256v1"
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]*)-----END [A-Z ]*-----\n?")
 
 
@@ -43,6 +48,8 @@ class Endpoint:
         context = ssl.create_default_context(cadata=self.authority or None)
         # Python 3.13 demands certificate extensions that Go's clients, and so many clusters, omit.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if urlsplit(self.url).hostname == LOOPBACK:
+            context.set_ecdh_curve(LOOPBACK_CURVE)
         if not self.verify:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trustme
 
+from conformance.cluster.endpoint import LOOPBACK_CURVE
 from conformance.history.entry import MAIN_PROCESS, STANDBY
 from conformance.masking import keep_secret
 
@@ -64,6 +65,7 @@ class Identities:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         # Tickets take time to make in each of a new process's many handshakes, and go unused.
         context.num_tickets = 0
+        context.set_ecdh_curve(LOOPBACK_CURVE)
         self._authority.issue_cert(HOST).configure_cert(context)
         return context
 
