@@ -176,7 +176,7 @@ class Triage:
     def _saved(self, sighting: Sighting) -> Candidate:
         """Until more is known it is a suspect, unless nothing could excuse or refute it."""
         candidate = Candidate(self._machine, sighting, round(self._clock(), 1))
-        certain = sighting.proven and not (self._baseline or self._first_match(sighting.failure))
+        certain = sighting.stands and not (self._baseline or self._first_match(sighting.failure))
         made = self._evidence(candidate, sighting, with_earlier=True)
         made.suspect = not certain
         self._records.record(Record(key=candidate.saved, evidence=made, final=False))

@@ -123,7 +123,7 @@ def avoiding(example):
 
 def test_a_violation_is_saved_before_any_replay(tmp_path):
     first = Run(tmp_path, in_turn(stuck, passing)).updates[0].record.evidence
-    assert (first.log, first.finding.invariant) == ("log 1", "fits-gets-bound")
+    assert (first.log, first.finding.invariant, first.suspect) == ("log 1", "fits-gets-bound", True)
     assert '"expired": true' in first.history
 
 
@@ -156,6 +156,11 @@ def test_one_that_recurs_on_a_later_try_is_confirmed(tmp_path):
 def test_one_that_stood_in_its_own_process_needs_no_replay(tmp_path):
     run = Run(tmp_path, in_turn(lambda: stuck().record(Waited(20.0, expired=True)), passing))
     assert (run.entries, len(run.driver.examples)) == ([("fits-gets-bound", "fail")], 1)
+
+
+def test_one_that_stands_is_no_suspect_while_it_waits_its_turn(tmp_path):
+    run = Run(tmp_path, in_turn(lambda: stuck().record(Waited(20.0, expired=True))))
+    assert not run.updates[0].record.evidence.suspect
 
 
 def test_a_proven_one_fails_even_if_it_never_recurs(tmp_path):
