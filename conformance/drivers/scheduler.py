@@ -12,6 +12,7 @@ from conformance.drivers.waits import SENTINEL, Waiter
 from conformance.history.entries import Ended, Probed, Restarted, Stepped
 from conformance.history.timeline import timeline
 from conformance.invariants.models.assumptions import with_assumptions
+from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Container, Gang, Pod, PodSpec, Queue, Slice, World
 from strategies.features import Feature
 from strategies.steps import (
@@ -84,7 +85,11 @@ class SchedulerDriver(BaseDriver):
         if self.over or (made and not isinstance(step, ReapPod | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
-        if self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
+        if isinstance(step, CreatePod) and arrives and self._may_displace_members(step.made()):
+            self._barrier()
+            # A removal does not say which pod it is for. Only time shows that it is for this one.
+            self._waiter.until(lambda: False, self._waiter.timing.slack)
+        elif self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
             self._barrier()
         since = len(self._lane.history.entries)
         if isinstance(step, Restart):
@@ -101,6 +106,10 @@ class SchedulerDriver(BaseDriver):
             self._undigested |= not arrives or step.no_wait
             self._react(step, since)
         return True
+
+    def _may_displace_members(self, pod: Pod) -> bool:
+        world = self._lane.watcher.world()
+        return any(each.member for each, _ in world.placed) and not FIT.nodes_for(pod, world)
 
     def _fail_over(self, step: StartStandby | StopLeader) -> bool:
         starts = isinstance(step, StartStandby)

@@ -2,11 +2,17 @@
 
 import json
 import sys
+from contextlib import closing
 
+import pytest
+
+from conformance.drivers.driver import Setting
+from conformance.drivers.scheduler import SchedulerDriver
+from conformance.findings.replayer import CONFIRMING, Replayer
 from conformance.lane.lane import open_lane
 from conformance.targets.loading import load_target
 from reference_impl.objects import Container, PodSpec
-from strategies.steps import AddNode, CreatePod, DeletePod
+from strategies.steps import AddNode, CreatePod, DeletePod, SetGang
 from tests.conformance.in_process import replayed
 
 # Only a new pending pod, such as that of a barrier, has the others tried again.
@@ -41,3 +47,20 @@ def test_a_missing_nomination_shows_although_no_step_follows(endpoint):
             lane, load_target("reference+never-nominates"), "scheduler", steps
         ).failure
     assert failure.key == ("preemptor-is-nominated", "never-nominated")
+
+
+@pytest.mark.parametrize("patience", [1, CONFIRMING])
+def test_a_wrong_removal_of_a_member_shows_however_fast_the_steps_come(endpoint, patience):
+    one, target = (Container({"cpu": "1"}),), load_target("reference+breaks-gangs")
+    steps = [
+        AddNode("n", {"cpu": "2"}),
+        SetGang("g", 2),
+        *(CreatePod(name, PodSpec(one, gang="g")) for name in "ab"),
+        CreatePod("high", PodSpec(one, priority=100)),
+    ]
+    with (
+        open_lane(endpoint) as lane,
+        closing(SchedulerDriver(Setting(lane, target, target.features, lambda _: 0))) as driver,
+    ):
+        failure = Replayer(driver, lane.clear).run(steps, patience, fresh=False).failure
+    assert failure.key == ("gang-victims-whole", "below-quorum")
