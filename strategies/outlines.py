@@ -123,8 +123,11 @@ _OUTCOMES: dict[Outcome, int] = {
     "fail": 1,
     "throttle": 1,
 }
-_faults = st.builds(WriteFault, weighted(_WRITES), weighted(_OUTCOMES), st.booleans())
-preemption_faults = st.booleans().flatmap(lambda fault: _faults if fault else st.none())
+_held = weighted({True: 3, False: 1})
+_faults = st.builds(WriteFault, weighted(_WRITES), weighted(_OUTCOMES), _held)
+preemption_faults = weighted({True: 1, False: 1}).flatmap(
+    lambda fault: _faults if fault else st.none()
+)
 
 _limit = weighted({None: 14, 1: 8, 2: 5, 3: 2, 0: 1})
 limits = st.builds(SetLimits, _limit, _limit, _limit)

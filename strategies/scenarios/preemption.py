@@ -9,7 +9,8 @@ from reference_impl.preemption import PREEMPTION
 from strategies.constraints.generation import Blockage
 from strategies.features import Feature
 from strategies.objects.budgets import budget
-from strategies.scenarios.interleavings import Interleavings, interleave
+from strategies.objects.pods import pinned
+from strategies.scenarios.interleavings import Interleavings, interleave, unblock
 from strategies.scenarios.setup import Steps, enough_nodes, prepared, release
 from strategies.scenarios.victim_choice import close_costs
 from strategies.step_factory import MOST_PODS, StepFactory
@@ -56,11 +57,32 @@ def preempt(
         focus = [*factory.held(fault.write) * 2, pod.pod]
         yield from interleave(factory, between or ["unusual"], focus)
         yield from release(factory, fault.write, fault.outcome)
+        yield from _rival(factory, pod.pod)
     else:
+        yield from _rival(factory, pod.pod)
         yield from interleave(factory, between, [pod.pod])
     for victim in factory.cluster.world().pods:
         if victim.terminating and rng.chance(0.6):
             yield ReapPod(victim.name)
+
+
+def _rival(factory: StepFactory, name: str) -> Steps:
+    """A pod of no higher priority may want room that a nominee counts on, and then come to fit.
+
+    Nothing else shows from outside whether a nomination holds, and when it ends.
+    """
+    rng, world = factory.rng, factory.cluster.world()
+    nominee = world.pod(name)
+    node = world.node(nominee.nominated) if nominee and nominee.waiting else None
+    if not (nominee and node and rng.chance(0.7)):
+        return
+    victims = rng.shuffled(each for each in world.pods_on(node.name) if each.terminating)
+    yield from (ReapPod(each.name) for each in victims[1:2])
+    world = factory.cluster.world()
+    if (room := FIT.free(node, world)["cpu"]) > 0 and len(world.pods) < MOST_PODS:
+        priority = rng.choice([each for each in PRIORITIES if each <= nominee.priority])
+        yield (rival := pinned(factory.plain_pod(world, {"cpu": room}, priority=priority), node))
+        yield from unblock(factory, [rival.pod]) if rng.chance(0.85) else ()
 
 
 def shortage(factory: StepFactory, world: World) -> Blockage | None:
@@ -93,7 +115,7 @@ def _proposal(factory: StepFactory, world: World) -> Blockage:
         if not FIT.fits(pod.made(), node, factory.after(world, setup)):
             continue
         room = FIT.free(node, factory.after(world, setup))[resource]
-        taken = rng.choice([room, room, min(room, room - need + max(need // 2, 1))])
+        taken = rng.choice([room, min(room, room - need + max(need // 2, 1))])
         count = rng.weighted({1: 4, 2: 4, 3: 1}) if len(setup) < 5 and taken > 3 else 1
         for _ in range(count):
             other = factory.pod(

@@ -139,6 +139,11 @@ def test_one_lane_reaches_most_cells_and_keeps_changing_its_worlds():
     assert sum(one != other for one, other in pairwise(sizes)) >= len(sizes) / 2
 
 
+def test_a_nominee_often_has_a_rival():
+    reached = Rehearsal().run(within_areas(EVERYTHING.features), examples=100, seed=1).reached
+    assert sum(count for (row, _), count in reached.items() if row == Blocker.NOMINATION) >= 25
+
+
 def test_an_example_mixes_a_few_areas_and_many_examples_have_none():
     marks = {"set-gang", "set-queue", "create-claim", "create-volume-claim", "start-standby"}
     examples = Rehearsal().run(EVERYTHING.features, examples=150, seed=1).examples
