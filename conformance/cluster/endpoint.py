@@ -12,8 +12,8 @@ from conformance.masking import keep_secret
 from reference_impl.scheduler.client import Client
 
 LOOPBACK = "127.0.0.1"
-# Each watch of each new process takes two handshakes. Every TLS 1.3 peer has this curve, and OpenSSL
-# is four times as fast with it as with the larger ones that a machine may prefer.
+# Each watch of each new process takes two handshakes. Every TLS 1.3 peer has this curve, and
+# OpenSSL is four times as fast with it as with the larger ones that a machine may prefer.
 LOOPBACK_CURVE = "prime256v1"
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----([^-]*)-----END [A-Z ]*-----\n?")
 

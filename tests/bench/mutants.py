@@ -57,7 +57,7 @@ def hunt(endpoint: Endpoint, folder: Path, out: Path, options: Namespace) -> Fin
         file.write_text(f'name = "mutant"\nextends = "reference"\nenv.PYTHONPATH = {path}\n')
         target = load_target(str(file))
         job = job_for(target, level="black-box", seed=options.seed, budget=SECONDS, fail_fast=True)
-        search_in_lanes(endpoint, target, job, out, options.workers, unreduced=True)
+        search_in_lanes(endpoint, target, job, out, options.workers)
     found = first_failure(out)
     return found if found and found.found_after <= SECONDS else None
 

@@ -19,8 +19,10 @@ from conformance.cluster.client import Admin
 from conformance.cluster.endpoint import Endpoint
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets.loading import load_target
+from conformance.targets.model import Target
 from reference_impl.flaws import FLAWS, Flaw
 from reference_impl.flaws.rare import CLAIM, CLAIMS
+from reports import read_report
 from reports.model import Finding, Level
 from tests.conformance.in_process import job_for
 from tests.conformance.with_known_issues import with_known_issues
@@ -38,6 +40,8 @@ FOUNDING = FROM_OUTSIDE | {
     "limit-check-races",
 }
 BUDGET = 120
+# For an invariant that was never the first to catch a flaw.
+EXAMPLES = 200
 # The reference is no one-shot evictor, so it cannot break what is judged only on those.
 JUDGED = [invariant for invariant in INVARIANTS if invariant.machines != ("evictor",)]
 
@@ -97,28 +101,46 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
+def prepared(endpoint: Endpoint, flaw: Flaw, out: Path) -> Target:
+    """A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it.
+
+    Only an issue that is the flaw's own origin is left out.
+    """
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
+    with closing(endpoint.client()) as client:
+        # The flaw that strikes once on an apiserver gets its turn in every search.
+        Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
+    file = with_known_issues(f"reference+{flaw.name}", out / "target.toml", flaw.origin)
+    return load_target(str(file))
+
+
 def hunt(
     endpoint: Endpoint, flaw: Flaw, level: Level, seed: int, options: Namespace
 ) -> Finding | None:
-    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest.
-
-    A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it. Only an
-    issue that is the flaw's own origin is left out.
-    """
+    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest."""
     out = options.out / f"{flaw.name}-{level}-{seed}"
     if not (options.resume and (out / "report.json").exists()):
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir(parents=True)
-        file = with_known_issues(f"reference+{flaw.name}", out / "target.toml", flaw.origin)
-        target = load_target(str(file))
-        with closing(endpoint.client()) as client:
-            # The flaw that strikes once on an apiserver gets its turn in every search.
-            Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
+        target = prepared(endpoint, flaw, out)
         job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
         wanted = goal(flaw, level)
         reduced = options.reduce or bool(wanted and wanted.steps)
-        search_in_lanes(endpoint, target, job, out, options.workers, unreduced=not reduced)
+        search_in_lanes(endpoint, target, job, out, options.workers, lambda _: not reduced)
     return first_failure(out)
+
+
+def catches(endpoint: Endpoint, invariant: str, flaw: Flaw, options: Namespace) -> bool:
+    """Whether a search that goes on past its other findings catches the flaw by this invariant."""
+
+    def wanted(finding: Finding) -> bool:
+        return finding.invariant == invariant and not finding.known
+
+    out = options.out / f"{flaw.name}-by-{invariant}"
+    if not (options.resume and (out / "report.json").exists()):
+        target = prepared(endpoint, flaw, out)
+        job = job_for(target, level=flaw.levels[0], seed=options.seeds[0], examples=EXAMPLES)
+        search_in_lanes(endpoint, target, job, out, options.workers, wanted)
+    return any(map(wanted, read_report(out).findings))
 
 
 def idle_invariants(rows: Sequence[Row]) -> list[str]:
@@ -157,9 +179,11 @@ def main() -> int:
                     found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
                     rows.append(Row(flaw, level, found))
                     print(rows[-1].markdown(), flush=True)
-    misses = [miss for row in rows for miss in row.misses()]
-    if not options.flaws and not options.level:
-        misses += [f"{id}: never the first to catch a flaw" for id in idle_invariants(rows)]
+        misses = [miss for row in rows for miss in row.misses()]
+        for id in () if options.flaws or options.level else idle_invariants(rows):
+            listing = (flaw for flaw in FLAWS.values() if id in flaw.invariants)
+            if not any(catches(endpoint, id, flaw, options) for flaw in listing):
+                misses.append(f"{id}: catches no flaw")
     for miss in misses:
         print(f"MISSED {miss}", file=sys.stderr)
     return 1 if misses else 0

@@ -1,6 +1,6 @@
 """A search in forked lanes on a cluster that is there already."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from multiprocessing import get_context
 from pathlib import Path
@@ -24,9 +24,14 @@ from reports.model import Finding, RunSetup
 
 
 def search_in_lanes(
-    endpoint: Endpoint, target: Target, job: Job, out: Path, lanes: int | None, unreduced: bool
+    endpoint: Endpoint,
+    target: Target,
+    job: Job,
+    out: Path,
+    lanes: int | None,
+    enough: Callable[[Finding], bool] = lambda finding: True,
 ) -> None:
-    """Write the report to `out`. With `unreduced`, stop at the first finding that fails."""
+    """Write the report to `out`. A failure that is `enough` ends the search, unreduced."""
     results = Results(out, RunSetup(target=target.label), Waivers(), INVARIANTS)
     count = lanes or default_workers(component_only=job.level == "component", own_apiserver=False)
     with closing(updates(endpoint, target, job, count)) as news:
@@ -35,7 +40,8 @@ def search_in_lanes(
                 results.progress(lane, update.stats)
             if record := update.record:
                 results.record(record)
-                if unreduced and record.replaces and not record.evidence.finding.known:
+                found = record.evidence.finding
+                if record.replaces and not found.known and enough(found):
                     break
     results.write(results.report())
 
