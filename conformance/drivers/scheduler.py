@@ -85,9 +85,8 @@ class SchedulerDriver(BaseDriver):
         if self.over or (made and not isinstance(step, ReapPod | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
-        if isinstance(step, CreatePod) and arrives and self._may_displace_members(step.made()):
+        if isinstance(step, CreatePod) and arrives and self._brings_unnamed_writes(step):
             self._barrier()
-            # A removal does not say which pod it is for. Only time shows that it is for this one.
             self._waiter.until(lambda: False, self._waiter.timing.slack)
         elif self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
             self._barrier()
@@ -107,9 +106,15 @@ class SchedulerDriver(BaseDriver):
             self._react(step, since)
         return True
 
-    def _may_displace_members(self, pod: Pod) -> bool:
-        world = self._lane.watcher.world()
-        return any(each.member for each, _ in world.placed) and not FIT.nodes_for(pod, world)
+    def _brings_unnamed_writes(self, step: CreatePod) -> bool:
+        """Whether claims may be written for the pod, or members removed, outside of a race.
+
+        Those calls do not name it, so only a pause shows that they were decided after a barrier.
+        """
+        world, pod = self.world(), step.made()
+        displaces = any(each.member for each, _ in world.placed) and not FIT.nodes_for(pod, world)
+        wanted = bool(displaces or pod.spec.claims or pod.spec.volumes) and not step.no_wait
+        return wanted and not (self._waiter.faulty or self._waiter.obligations())
 
     def _fail_over(self, step: StartStandby | StopLeader) -> bool:
         starts = isinstance(step, StartStandby)
@@ -175,6 +180,8 @@ class SchedulerDriver(BaseDriver):
                 self._barrier()
             self._waiter.settle()
             self._waiter.await_nomination(began)
+            # Until a barrier has come after a nomination, some view lacks it.
+            self._undigested |= any(pod.nominated for pod in self._pending())
         self._start_bound_pods()
 
     def _act(self, step: Change) -> None:

@@ -86,7 +86,7 @@ def _takes_room(
     if not (nominees and can_take_room(bind, span.latest(pod.uid))):
         return None
     for nominee in (each for each in nominees if each.nominated == node):
-        views = span.views(pod.uid)
+        views = span.views(pod.uid, order_matters=False)
         if all(_crowds_out(form, nominee, view) for view in views for form in forms):
             why = f"{nominee.name} is nominated to it, and needs that room"
             return wrong_bind(bind, pod, "room-taken", why, proven=False)
@@ -96,13 +96,15 @@ def _takes_room(
 def _is_steady(history: History, nominee: Pod, bind: Exchange[Bind]) -> bool:
     """Whether nothing suggests that the subject has another idea of the nominee than its status."""
     line, end = timeline(history), bind.at + history.slack
-    for each in line.every_exchange():
+    # What was over by its birth was about an earlier pod of its name.
+    born = line.births[nominee.uid][0]
+    for each in (each for each in line.every_exchange() if each.answered > born):
         call = each.call
         if isinstance(call, Bind | StatusWrite) and call.pod == nominee.name and each.at <= end:
-            moves = isinstance(call, Bind) or call.nominates not in (None, nominee.nominated)
-            if moves or each.held or each.failed:
+            node = call.node if isinstance(call, Bind) else call.nominates
+            if node not in (None, nominee.nominated) or each.held or each.failed:
                 return False
-    stored = (each.pod for _, each in history.each(Stored) if each.pod and each.at <= end)
+    stored = (e.pod for at, e in history.each(Stored) if e.pod and at >= born and e.at <= end)
     same = nominee.uid, nominee.spec, nominee.labels
     return all((e.uid, e.spec, e.labels) == same for e in stored if e.name == nominee.name)
 

@@ -64,3 +64,16 @@ def test_a_wrong_removal_of_a_member_shows_however_fast_the_steps_come(endpoint,
     ):
         failure = Replayer(driver, lane.clear).run(steps, patience, fresh=False).failure
     assert failure.key == ("gang-victims-whole", "below-quorum")
+
+
+def test_a_nominees_room_that_is_taken_shows_however_fast_the_steps_come(endpoint):
+    half, whole = ((Container({"cpu": each}),) for each in "12")
+    steps = [
+        AddNode("n", {"cpu": "2"}),
+        CreatePod("victim", PodSpec(half), node="n"),
+        CreatePod("nominee", PodSpec(whole, priority=100)),
+        CreatePod("rival", PodSpec(half)),
+    ]
+    with open_lane(endpoint) as lane:
+        result = replayed(lane, load_target("reference+ignores-nominees"), "scheduler", steps)
+    assert result.failure.key == ("nomination-holds", "room-taken")

@@ -56,6 +56,19 @@ def test_a_lower_pod_may_not_take_the_nominees_room():
     assert nominated(Feature.NOMINATION).pod("small").bind("small").failure is None
 
 
+def test_nor_that_of_a_nominee_whose_name_has_been_used_before():
+    script = Script().node().pod("high").bind("high").do(DeletePod("high")).pod("low", "2", on="n1")
+    script = script.pod("high", "4", priority=9).call(REPORT).remove("low").call(NOMINATE).barrier()
+    assert script.pod("small").bind("small").failure == ("nomination-holds", "room-taken")
+
+
+def test_nor_that_of_a_nominee_which_is_soon_bound_there():
+    script = nominated().pod("small").bind("small")
+    script.pace = 0.01
+    script = script.do(DeletePod("low"), DeletePod("small")).bind("high")
+    assert script.failure == ("nomination-holds", "room-taken")
+
+
 def test_it_may_take_what_the_nominee_leaves_or_another_node():
     assert nominated(cpu="3").pod("small").bind("small").holds("nomination-holds")
     assert nominated().node("n2").pod("small").bind("small", "n2").holds("nomination-holds")
