@@ -117,7 +117,11 @@ class StepFactory:
         self, world: World, demand: Demand | None = None, blocker: Blocker | None = None
     ) -> CreatePod:
         """One of the subject's pods, with the constraint of `blocker` and perhaps others."""
-        demand = pods.small(self.rng) if demand is None else demand
+        if demand is None:
+            demand = {
+                **pods.small(self.rng),
+                **{key: 1 for key in self.own if self.rng.chance(0.3)},
+            }
         return pods.create_pod(self.rng, self.vocabulary, self._style, world, demand, blocker)
 
     def fitting(self, world: World) -> CreatePod | None:

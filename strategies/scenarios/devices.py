@@ -12,7 +12,8 @@ from strategies.constraints.claims import claiming, supply
 from strategies.features import Feature
 from strategies.objects import devices
 from strategies.scenarios import wakeup
-from strategies.scenarios.interleavings import at_times, unblock
+from strategies.scenarios.changes import unblock
+from strategies.scenarios.interleavings import at_times
 from strategies.scenarios.setup import Steps, intercepted, lagging, prepared, release_all
 from strategies.step_factory import MOST_PODS, TRIES, StepFactory
 from strategies.steps import Change, DeletePod, SetPhase

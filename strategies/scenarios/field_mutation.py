@@ -13,7 +13,7 @@ from reference_impl.objects import Pod, Requirement, World
 from strategies.constraints import catalogue
 from strategies.objects import nodes
 from strategies.objects.pods import pinned
-from strategies.scenarios.interleavings import unblock
+from strategies.scenarios.changes import unblock
 from strategies.scenarios.setup import Steps, enough_nodes
 from strategies.step_factory import MOST_PODS, StepFactory
 from strategies.steps import Change, CreatePod, DeletePod, UpdateNode

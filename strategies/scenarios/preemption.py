@@ -10,7 +10,8 @@ from strategies.constraints.generation import Blockage
 from strategies.features import Feature
 from strategies.objects.budgets import budget
 from strategies.objects.pods import pinned
-from strategies.scenarios.interleavings import Interleavings, interleave, unblock
+from strategies.scenarios.changes import unblock
+from strategies.scenarios.interleavings import Interleavings, interleave
 from strategies.scenarios.setup import Steps, enough_nodes, prepared, release
 from strategies.scenarios.victim_choice import close_costs
 from strategies.step_factory import MOST_PODS, StepFactory
@@ -79,9 +80,11 @@ def _rival(factory: StepFactory, name: str) -> Steps:
     victims = rng.shuffled(each for each in world.pods_on(node.name) if each.terminating)
     yield from (ReapPod(each.name) for each in victims[1:2])
     world = factory.cluster.world()
-    if (room := FIT.free(node, world)["cpu"]) > 0 and len(world.pods) < MOST_PODS:
+    free, needed = FIT.free(node, world), FIT.requests(nominee.spec)
+    room = {key: free[key] for key in ("cpu", *factory.own) if free[key] > 0 and needed[key]}
+    if room and len(world.pods) < MOST_PODS:
         priority = rng.choice([each for each in PRIORITIES if each <= nominee.priority])
-        yield (rival := pinned(factory.plain_pod(world, {"cpu": room}, priority=priority), node))
+        yield (rival := pinned(factory.plain_pod(world, room, priority=priority), node))
         yield from unblock(factory, [rival.pod]) if rng.chance(0.85) else ()
 
 

@@ -32,7 +32,7 @@ def close_costs(factory: StepFactory, world: World) -> Blockage | None:
     rng = factory.rng
     setup: list[Change] = []
     if Feature.DISRUPTION_BUDGETS in factory.features and rng.chance(0.85):
-        setup.append(SetBudget("b1", Selector({"app": "a"}), rng.weighted({0: 3, 1: 1})))
+        setup.append(SetBudget("b1", Selector({"app": "a"}), rng.below(2)))
     world = factory.after(world, setup)
     sizes = [FIT.free(node, World())["cpu"] for node in world.nodes]
     need = min(sizes, default=0) // rng.weighted({1: 3, 2: 1})

@@ -9,7 +9,8 @@ from strategies.constraints.claims import claiming
 from strategies.features import Feature
 from strategies.objects import volumes
 from strategies.scenarios import wakeup
-from strategies.scenarios.interleavings import at_times, unblock
+from strategies.scenarios.changes import unblock
+from strategies.scenarios.interleavings import at_times
 from strategies.scenarios.setup import Steps, intercepted, lagging, prepared, release_all
 from strategies.step_factory import MOST_PODS, StepFactory
 from strategies.steps import DeletePod

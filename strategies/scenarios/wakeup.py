@@ -9,7 +9,8 @@ from strategies import coverage
 from strategies.constraints import catalogue
 from strategies.objects.pods import pinned
 from strategies.scenarios.block import block
-from strategies.scenarios.interleavings import Interleavings, interleave, unblock
+from strategies.scenarios.changes import unblock
+from strategies.scenarios.interleavings import Interleavings, interleave
 from strategies.scenarios.setup import Steps, enough_nodes, failure, prepared, release
 from strategies.scenarios.unblock import BlockedPod
 from strategies.situations import FIELD_CHANGES, Unblocking

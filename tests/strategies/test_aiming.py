@@ -23,7 +23,7 @@ from strategies.scenarios.unblock import BlockedPod
 from strategies.scenarios.victim_choice import close_costs
 from strategies.scenarios.wakeup import plan
 from strategies.step_factory import StepFactory
-from strategies.steps import INITIAL, UpdateNode
+from strategies.steps import INITIAL, DelayWatch, Relist, UpdateNode
 from strategies.vocabulary import Vocabulary
 from tests.strategies.rehearsal import Rehearsal
 
@@ -180,3 +180,12 @@ def test_no_near_miss_can_be_chosen_for_its_claim():
             assert not VOLUMES.candidates(*after.each(VolumeClaim), world.nodes[0], after)
             fields.add(field)
     assert fields == {"class", "size", "modes", "nodes", "block", "labels"}
+
+
+def test_a_relist_of_pods_mostly_follows_the_loss_of_a_pod():
+    lags = []
+    for steps in Rehearsal().run(frozenset(), examples=150, seed=1).examples:
+        for end in (at for at, step in enumerate(steps) if step == Relist("pods")):
+            since = [at for at, step in enumerate(steps[:end]) if step == DelayWatch("pods")]
+            lags += [steps[since[-1] : end]] if since else []
+    assert sum(any(step.do == "delete-pod" for step in lag) for lag in lags) >= 0.6 * len(lags) > 5
