@@ -112,14 +112,36 @@ def each_attempt(history: History, check: Callable[[Attempt], Result | None]) ->
     "no-spare-victim",
     area="preemption",
     promised_by="kube-scheduler's DefaultPreemption plugin, which reprieves every pod that it can.",
-    causes="`spare-victim`.",
+    causes="`spare-victim`, or `no-help` if no removal on that node could make the pod fit.",
     machines=_MACHINES,
     needs=(Feature.PREEMPTION, Feature.MINIMAL_VICTIMS),
     reads=_WRITES,
 )
 def no_spare_victim(history: History) -> Iterator[Result]:
-    """Within one attempt with no failed removal, no victim could have been spared."""
-    return each_attempt(history, _all_needed)
+    """Within one attempt with no failed removal, no victim could have been spared. None is taken
+    for a pod that would not fit on its node anyway.
+    """
+    yield from each_attempt(history, _all_needed)
+    for removal in timeline(history).exchanges(Removal):
+        yield from decided(removal.position, partial(_futile, history, removal))
+
+
+def _futile(history: History, removal: Exchange[Removal]) -> Violation | None:
+    if may_be_for_batch(history, removal):
+        return None
+    found = None
+    for each in interpretations_of(history, [removal], preemptors_of(history, [removal])):
+        if not (obstacle := each.lasting_obstacle()):
+            return None
+        why = f"{each.preemptor.name} would not fit on {each.node.name}: {obstacle.detail}"
+        expected, observed = (
+            f"{removal.call.pod} stays: {why}",
+            f"the subject tried to {removal.call}",
+        )
+        found = found or Violation(
+            removal.position, "no-help", expected, observed, True, each.preemptor.uid
+        )
+    return found
 
 
 def _all_needed(attempt: Attempt) -> Result | None:

@@ -73,6 +73,11 @@ class SparesPendingPods(Preemption):
         return [other for other in super().candidates(pod, node, world) if other.phase != "Pending"]
 
 
+class PreemptsInVain(Preemption):
+    def helps(self, pod: Pod, node: Node, world: World) -> bool:
+        return bool(self.candidates(pod, node, world))
+
+
 class NeverReprieves(Preemption):
     def reprieve(self, pod: Pod, node: Node, world: World, order: Sequence[Pod]) -> list[Pod]:
         victims: list[Pod] = []
@@ -183,6 +188,14 @@ FLAWS = (
         BOTH,
         ("preemptor-progresses", "cheapest-victims"),
         Parts(preemption=SparesPendingPods),
+    ),
+    Flaw(
+        "preempts-in-vain",
+        NO_ORIGIN,
+        "Victims are taken although the preemptor would not fit once they are gone.",
+        BOTH,
+        ("no-spare-victim", "cheapest-victims", "preemptor-progresses", "nomination-released"),
+        Parts(preemption=PreemptsInVain),
     ),
     Flaw(
         "never-reprieves",

@@ -15,7 +15,7 @@ from strategies.scenarios.interleavings import Interleavings, interleave
 from strategies.scenarios.setup import Steps, enough_nodes, prepared, release
 from strategies.scenarios.victim_choice import close_costs
 from strategies.step_factory import MOST_PODS, StepFactory
-from strategies.steps import Change, Intercept, Outcome, ReapPod, Write
+from strategies.steps import Change, CreatePod, DeletePod, Intercept, Outcome, ReapPod, Write
 from strategies.vocabulary import PRIORITIES
 
 
@@ -51,6 +51,8 @@ def preempt(
     if rng.chance(0.06):
         yield replace(pod, spec=replace(pod.spec, may_preempt=False))
         pod = replace(pod, pod=factory.pod_name(factory.cluster.world()))
+    elif not close and rng.chance(0.4):
+        yield from _beyond_help(factory, pod)
     if fault:
         yield Intercept(fault.write, "hold" if fault.held else fault.outcome)
     yield pod
@@ -65,6 +67,19 @@ def preempt(
     for victim in factory.cluster.world().pods:
         if victim.terminating and rng.chance(0.6):
             yield ReapPod(victim.name)
+
+
+def _beyond_help(factory: StepFactory, pod: CreatePod) -> Steps:
+    """A pod of the preemptor's priority comes and goes, for which no removal would be of use."""
+    world = factory.cluster.world()
+    bare = world.without(each for each in world.pods if each.priority < pod.spec.priority)
+    most = max((FIT.free(node, bare)["cpu"] for node in world.nodes), default=0)
+    options = [factory.ranked(world, max(most, 0) + 1, pod.spec.priority)]
+    for blocker in factory.rng.sample(factory.blockers, 3):
+        other = factory.pod(world, blocker=blocker)
+        options.append(replace(other, spec=replace(other.spec, priority=pod.spec.priority)))
+    if hopeless := [each for each in options if not FIT.nodes_for(each.made(), bare)]:
+        yield from (first := factory.rng.choice(hopeless), DeletePod(first.pod))
 
 
 def _rival(factory: StepFactory, name: str) -> Steps:

@@ -76,7 +76,7 @@ def test_victims_share_their_budget(parts):
     assert victims(parts, pod("p", 4, priority=9), *pods, nodes=NODES, allowed=1) == ["mid"]
 
 
-@catches()
+@catches("preempts-in-vain")
 def test_nobody_goes_if_that_would_not_help(parts):
     preemptor = pod("p", 3, priority=5)
     assert victims(parts, preemptor, running("low", 2, 1), running("top", 2, 9)) is None

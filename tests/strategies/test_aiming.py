@@ -13,7 +13,7 @@ from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
 from strategies import coverage, situations
 from strategies.constraints.catalogue import generations
-from strategies.features import within_areas
+from strategies.features import Feature, within_areas
 from strategies.objects import shapes, volumes
 from strategies.rng import AVOIDED, SeededRng
 from strategies.scenarios.block import block
@@ -189,3 +189,17 @@ def test_a_relist_of_pods_mostly_follows_the_loss_of_a_pod():
             since = [at for at, step in enumerate(steps[:end]) if step == DelayWatch("pods")]
             lags += [steps[since[-1] : end]] if since else []
     assert sum(any(step.do == "delete-pod" for step in lag) for lag in lags) >= 0.6 * len(lags) > 5
+
+
+def test_a_pod_that_outranks_others_is_at_times_beyond_their_help():
+    class Counting(Rehearsal):
+        futile = 0
+
+        def _decide(self, pod, new):
+            world = self.world()
+            outranks = any(each.priority < pod.priority for each, _ in world.placed)
+            helped = FIT.nodes_for(pod, world) or PREEMPTION.choose(pod, world)
+            self.futile += new and outranks and pod.spec.may_preempt and not helped
+            super()._decide(pod, new)
+
+    assert Counting().run(frozenset({Feature.PREEMPTION}), examples=100, seed=1).futile >= 25

@@ -9,9 +9,22 @@ from conformance.history.calls import Removal
 from conformance.history.entries import Stepped, Waited
 from conformance.history.timeline import Exchange, Timeline, timeline
 from conformance.history.views import preempts, window
-from reference_impl.constraints.fit import FIT
+from reference_impl.constraints.fit import FIT, Blocker, Obstacle
 from reference_impl.objects import Node, Pod, Uid, World
 from strategies.steps import OWN, Release, Relist, ResumeWatch
+
+# If the removal of some pods lifts one of these, so does the removal of more.
+_MONOTONE = (
+    Blocker.RESOURCES,
+    Blocker.POD_COUNT,
+    Blocker.CORDON,
+    Blocker.TAINT,
+    Blocker.NODE_SELECTOR,
+    Blocker.NODE_AFFINITY,
+    Blocker.HOST_PORT,
+    Blocker.ANTI_AFFINITY,
+    Blocker.REPELLED,
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,13 @@ class Interpretation:
 
     def fits_without(self, pods: Sequence[Pod]) -> bool:
         return FIT.fits_with_nominees(self.preemptor, self.node, self.world.without(pods))
+
+    def lasting_obstacle(self) -> Obstacle | None:
+        """What would keep the preemptor off the node with every lower or terminating pod gone."""
+        pod = self.preemptor
+        gone = (e for e in self.world.pods if e.priority < pod.priority or e.terminating)
+        obstacles = FIT.obstacles(pod, self.node, self.world.without(gone))
+        return next((e for e in obstacles if e.blocker in _MONOTONE and not e.disputed), None)
 
     @property
     def justified(self) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from conformance.history.calls import Bind, Removal, StatusWrite
 from reference_impl.objects import Budget, Container, PodSpec, Selector
 from strategies.features import Feature
-from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase
+from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase, UpdateNode
 from tests.conformance.invariants.written import Script
 
 WEB = {"app": "web"}
@@ -104,6 +104,17 @@ class TestNoSpareVictim:
     def test_one_too_many_fails(self):
         script = self.shared().pod("high", "2", priority=9).remove("a", "b")
         assert script.failure == ("no-spare-victim", "spare-victim")
+
+    @pytest.mark.parametrize("spec", [{"cpu": "5"}, {"node_selector": {"disk": "ssd"}}])
+    def test_one_that_cannot_help_fails(self, spec):
+        assert contested(**spec).remove("low").failure == ("no-spare-victim", "no-help")
+
+    def test_race_it_may_have_been_for_another_pod_that_it_helps(self):
+        assert contested("5").pod("other", "3", priority=9).remove("low").failure is None
+
+    def test_race_it_would_have_helped_before_the_node_shrank(self):
+        script = contested().hurried(UpdateNode("n1", allocatable={"cpu": "2"}))
+        assert script.remove("low").failure is None
 
     def test_race_two_preemptors_take_one_each(self):
         script = self.shared().pod("x", "2", priority=9).pod("y", "2", priority=9)
