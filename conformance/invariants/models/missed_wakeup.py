@@ -55,15 +55,20 @@ class MissedWakeup:
         met = next((index for index in blocked if snapshots[index] > attempt), blocked[-1])
         blocker = blockers[met][0]
         last = max(index for index in blocked if blocker in blockers[index])
-        if blocker is Blocker.NOMINATION and last + 1 in blocked:
-            # The nominee has arrived, and is in the way as before.
-            blocker, met = blockers[last + 1][0], last + 1
-            last = max(index for index in blocked if blocker in blockers[index])
+        if blocker is Blocker.NOMINATION:
+            # A later nominee that is in the way by another constraint is another obstacle.
+            by = {*self._by_nominees(worlds[met])[:1]}
+            alike = (index for index in blocked if blocker in blockers[index])
+            last = max(index for index in alike if by <= {*self._by_nominees(worlds[index])})
+            if last + 1 in blocked and blocker not in blockers[last + 1]:
+                # The nominee has arrived, and is in the way as before.
+                blocker, met = blockers[last + 1][0], last + 1
+                last = max(index for index in blocked if blocker in blockers[index])
         if last + 1 == len(worlds):
             return None
         change = self._change(blocker, worlds[last], worlds[last + 1])
         ended = blocker if blocker is Blocker.NOMINATION and change in _NOMINATION_ENDS else None
-        cause = self._cause(blocker, change, worlds[met], worlds[last])
+        cause = self._cause(blocker, change, worlds[met])
         return snapshots[last + 1], Stall(cause, ended)
 
     def _tellings(self) -> list[int]:
@@ -75,21 +80,21 @@ class MissedWakeup:
         ends = (at for each in calls for at in (each.position, each.answered))
         return sorted({*told, *ends, max(self._last_attempt(), 0)})
 
-    def _cause(self, blocker: Blocker, change: str, met: World, before: World) -> str:
+    def _cause(self, blocker: Blocker, change: str, met: World) -> str:
         if blocker is Blocker.NO_NODE:
             # A node that is yet to come blocks nothing: what kept the pod off the others did.
             firsts = (self._blockers(met, node.name, as_it_is=True)[:1] for node in met.nodes)
             kinds = sorted({each for first in firsts for each in first}) or [blocker]
             return f"{'+'.join(kinds)}/{change}"
-        parts = [blocker, change]
-        if blocker is Blocker.NOMINATION:
-            pod, node = before.pod(self.obligation.pod.name), before.node(self.obligation.node)
-            assert pod and node
-            arrived = before.with_pods(
-                each.on(node.name) for each in FIT.nominees(pod, node, before)
-            )
-            parts += self._blockers(arrived)[:1]
-        return "/".join(parts)
+        by = self._by_nominees(met)[:1] if blocker is Blocker.NOMINATION else []
+        return "/".join([blocker, change, *by])
+
+    def _by_nominees(self, world: World) -> list[Blocker]:
+        """What would block the pod, were the nominees of its node there."""
+        pod, node = world.pod(self.obligation.pod.name), world.node(self.obligation.node)
+        assert pod and node
+        arrived = (each.on(node.name) for each in FIT.nominees(pod, node, world))
+        return self._blockers(world.with_pods(arrived))
 
     def _known(self, position: int) -> World:
         """What the subject had been told, with its own assumptions and nominations."""

@@ -277,6 +277,16 @@ class TestNominationReleased:
         script = nominated().do(DeletePod("high")).expire()
         assert script.failure == ("nomination-released", "nomination/nominee-deleted/resources")
 
+    def test_a_later_nominee_that_is_in_the_way_otherwise_is_not_blamed(self):
+        avoids = (PodTerm(HOSTNAME, Selector({"app": "a"})),)
+        script = Script().node().pod("low", "3", on="n1")
+        script.pod("first", "2", labels={"app": "a"}, priority=9)
+        script.remove("low").call(StatusWrite("first", nominates="n1"))
+        parked(script.pod("p", "0", anti_affinity=avoids), "p")
+        script.pod("second", "2", priority=9).call(StatusWrite("second", nominates="n1"))
+        script.do(DeletePod("first"), DeletePod("second"))
+        assert script.expire().failure[1] == "nomination/nominee-deleted/anti-affinity"
+
     def test_a_nomination_that_is_kept_when_it_is_hopeless_fails(self):
         script = nominated().pod("top", "1", on="n1", priority=99)
         assert script.expire().failure is None
