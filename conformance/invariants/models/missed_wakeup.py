@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from conformance.history.calls import Bind, Call, StatusWrite
 from conformance.history.entries import Barrier, Delivered, Relisted
 from conformance.history.timeline import Exchange, Timeline
-from conformance.invariants.models.assumptions import with_assumptions
+from conformance.invariants.models.assumptions import assumptions, with_assumptions
 from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
@@ -31,7 +31,8 @@ class MissedWakeup:
     """The search for the change that should have woken a stuck pod.
 
     If the pod `preempts`, pods of lower priority do not block it. If it also `waits`, those that
-    are terminating do, until they are gone.
+    are terminating do, until they are gone. If a deleted pod `lingers`, it blocks until its bind
+    is answered.
     """
 
     line: Timeline
@@ -39,6 +40,7 @@ class MissedWakeup:
     obligation: Obligation
     preempts: bool
     waits: bool = False
+    lingers: bool = False
 
     def lifting(self) -> tuple[int, Stall] | None:
         """When and how the first obstacle that the pod met at its last attempt was lifted.
@@ -99,6 +101,10 @@ class MissedWakeup:
     def _known(self, position: int) -> World:
         """What the subject had been told, with its own assumptions and nominations."""
         world = with_assumptions(self.line, position, self.line.told(position))
+        for bind in assumptions(self.line, position) if self.lingers else ():
+            pod = self.line.pod_of(bind)
+            if pod and bind.pending(position) and not world.pod(pod.name):
+                world = world.with_pods([pod.on(bind.call.node)])
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten

@@ -30,6 +30,11 @@ def nominated(*without):
 
 
 class TestFitsGetsBound:
+    def test_a_pod_that_was_assumed_although_it_had_gone_is_named_as_the_blocker(self):
+        script = Script().node().pod("a", "3").lag("pods").do(DeletePod("a")).pod("b", "3")
+        script.relist("pods").call(Bind("a", "n1"), 404)
+        assert parked(script, "b").expire().failure == ("fits-gets-bound", "resources/pod-deleted")
+
     def test_a_bound_pod_passes(self):
         assert crowded().do(DeletePod("a")).bind("b").expire().holds("fits-gets-bound")
 
