@@ -111,10 +111,12 @@ class SchedulerDriver(BaseDriver):
 
         Those calls do not name it, so only a pause shows that they were decided after a barrier.
         """
+        if step.no_wait or self._waiter.faulty:
+            return False
         world, pod = self.world(), step.made()
         displaces = any(each.member for each, _ in world.placed) and not FIT.nodes_for(pod, world)
-        wanted = bool(displaces or pod.spec.claims or pod.spec.volumes) and not step.no_wait
-        return wanted and not (self._waiter.faulty or self._waiter.obligations())
+        wanted = bool(displaces or pod.spec.claims or pod.spec.volumes)
+        return wanted and not self._waiter.obligations()
 
     def _fail_over(self, step: StartStandby | StopLeader) -> bool:
         starts = isinstance(step, StartStandby)

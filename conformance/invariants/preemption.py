@@ -129,19 +129,23 @@ def no_spare_victim(history: History) -> Iterator[Result]:
 def _futile(history: History, removal: Exchange[Removal]) -> Violation | None:
     if may_be_for_batch(history, removal):
         return None
-    found = None
+    first = None
     for each in interpretations_of(history, [removal], preemptors_of(history, [removal])):
         if not (obstacle := each.lasting_obstacle()):
             return None
-        why = f"{each.preemptor.name} would not fit on {each.node.name}: {obstacle.detail}"
-        expected, observed = (
-            f"{removal.call.pod} stays: {why}",
-            f"the subject tried to {removal.call}",
-        )
-        found = found or Violation(
-            removal.position, "no-help", expected, observed, True, each.preemptor.uid
-        )
-    return found
+        first = first or (each, obstacle)
+    if first is None:
+        return None
+    seen, obstacle = first
+    why = f"{seen.preemptor.name} would not fit on {seen.node.name}: {obstacle.detail}"
+    return Violation(
+        removal.position,
+        "no-help",
+        f"{removal.call.pod} stays: {why}",
+        f"the subject tried to {removal.call}",
+        timed=True,
+        pod=seen.preemptor.uid,
+    )
 
 
 def _all_needed(attempt: Attempt) -> Result | None:

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import trustme
 
-from conformance.cluster.endpoint import LOOPBACK_CURVE
+from conformance.cluster.endpoint import LOOPBACK, LOOPBACK_CURVE
 from conformance.history.entry import MAIN_PROCESS, STANDBY
 from conformance.masking import keep_secret
-
-HOST = "127.0.0.1"
 
 
 @dataclass(eq=False)
@@ -66,13 +64,13 @@ class Identities:
         # Tickets take time to make in each of a new process's many handshakes, and go unused.
         context.num_tickets = 0
         context.set_ecdh_curve(LOOPBACK_CURVE)
-        self._authority.issue_cert(HOST).configure_cert(context)
+        self._authority.issue_cert(LOOPBACK).configure_cert(context)
         return context
 
     def write_kubeconfig(self, identity: Identity, file: Path, port: int, namespace: str) -> None:
         authority = file.with_name("proxy-ca.pem")
         self._authority.cert_pem.write_to_path(str(authority))
-        cluster = {"server": f"https://{HOST}:{port}", "certificate-authority": str(authority)}
+        cluster = {"server": f"https://{LOOPBACK}:{port}", "certificate-authority": str(authority)}
         context = {"cluster": "lane", "user": identity.name, "namespace": namespace}
         config = {
             "apiVersion": "v1",

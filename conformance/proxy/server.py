@@ -11,11 +11,12 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from conformance.cluster.endpoint import LOOPBACK
 from conformance.history.recorder import Recorder
 from conformance.names import ALL_LANES, LANE_LABEL, SEEN_BY_LABEL
 from conformance.proxy import bodies
 from conformance.proxy.adoption import Adoption
-from conformance.proxy.identities import HOST, Identities, Identity
+from conformance.proxy.identities import Identities, Identity
 from conformance.proxy.leases import Leadership, Leases, is_lease
 from conformance.proxy.requests import ApiRequest
 from conformance.proxy.streams import relay
@@ -70,7 +71,7 @@ class Proxy:
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
 
     async def start(self) -> None:
-        listener = socket.create_server((HOST, 0))
+        listener = socket.create_server((LOOPBACK, 0))
         self.port = listener.getsockname()[1]
         await self._runner.setup()
         context = self._identities.server_context()
