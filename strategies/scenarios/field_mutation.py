@@ -1,38 +1,27 @@
-"""Pods for which one detail of the spec decides: misread it, and the pod goes wrong.
+"""Pods for which details decide: misread one, and the pod goes wrong.
 
 A random pod mostly fits, or does not, whatever its namespaces, operators or policies say. So each
-field is changed in turn, and a pod is kept if the reference then gives another answer.
+field is changed in turn, of the pod and of its neighbours, and a pod is kept if the reference then
+gives another answer.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
-from typing import Any
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from reference_impl.constraints.constraint import ITSELF
 from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Pod, Requirement, World
+from reference_impl.objects import Pod, World
 from strategies.constraints import catalogue
-from strategies.objects import nodes
+from strategies.constraints.generation import Generation
 from strategies.objects.pods import pinned
 from strategies.scenarios.changes import unblock
+from strategies.scenarios.misreadings import misread_pods
 from strategies.scenarios.setup import Steps, enough_nodes
 from strategies.step_factory import MOST_PODS, StepFactory
 from strategies.steps import Change, CreatePod, DeletePod, UpdateNode
 
-_PROPOSALS = 8
-_TRIED = 3
-# These say nothing about where a pod fits.
-_BESIDE_THE_POINT = (
-    "priority",
-    "may_preempt",
-    "gates",
-    "limits",
-    "preferred_nodes",
-    "preferred_affinity",
-    "preferred_anti_affinity",
-    "same_keys",
-    "other_keys",
-    "refused",
-)
+_PROPOSALS = 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +34,7 @@ class MutationPlan:
 
 
 def mutate_fields(factory: StepFactory, count: int) -> Steps:
-    """Some pods arrive, each with a field on which it hangs whether and where it fits."""
+    """Some pods arrive, each with details on which it hangs whether and where it fits."""
     yield from enough_nodes(factory, factory.rng.weighted({1: 1, 2: 2, 3: 3}))
     for _ in range(count):
         world = factory.cluster.world()
@@ -61,59 +50,56 @@ def mutate_fields(factory: StepFactory, count: int) -> Steps:
 
 
 def decisive(factory: StepFactory, world: World) -> MutationPlan | None:
-    """Most likely for a detail that has seldom decided in this run."""
-    rng, seen = factory.rng, factory.seen
+    """Of some proposals, that in which the most details decide. Those seen often count least."""
+    seen, generation = factory.seen, _generation(factory)
+    options = [
+        option
+        for _ in range(_PROPOSALS if world.nodes else 0)
+        for option in _options(factory, world, *_proposal(factory, world, generation))
+    ]
+    if not options:
+        return None
+    proposed = Counter(detail for details, _ in options for detail in details)
+    details, planned = max(
+        options, key=lambda it: sum(1 / (proposed[each] + 3 * seen[each]) for each in it[0])
+    )
+    seen.update(details)
+    return planned
+
+
+def _generation(factory: StepFactory) -> Generation:
+    """Of a constraint that is written in the pod's spec, or in that of its neighbours."""
     every = catalogue.generations(factory.vocabulary)
-    weights = {each: every[each].weight for each in every if every[each].add}
+    weights = {
+        blocker: each.weight
+        for blocker, each in every.items()
+        if each.add or (each.closers and "labels" in each.constraint.reads.get(ITSELF, ()))
+    }
     weights.pop(Blocker.GATE, None)
-    blocker, options = rng.weighted({**weights, Blocker.RESOURCES: 8 if factory.own else 1}), []
-    for _ in range(_PROPOSALS if world.nodes else 0):
-        setup, step = _proposal(factory, world, blocker)
-        future, pod = factory.after(world, setup), step.made()
-        right = _nodes(pod, future)
-        wrongs = sorted(
-            misreadings(pod.spec), key=lambda wrong: seen[wrong[0]] + rng.below(100) / 50
-        )
-        for detail, spec in wrongs[:_TRIED]:
-            wrong = _nodes(replace(pod, spec=spec), future)
-            # A detail that never decides must not keep the others from being tried.
-            seen[detail] += rng.chance(0.3 if wrong != right else 0.03)
-            for node in (node for node in future.nodes if node.name in wrong ^ right):
-                planned = MutationPlan(setup, step, sorted((wrong | right) - {node.name}))
-                # A pin is cheaper, but would change the domains of a spread.
-                if planned.shut and not pod.spec.spread:
-                    planned = MutationPlan(setup, pinned(step, node))
-                options.append(((detail, node.name in right), planned))
-    return rng.rarest(options, seen)
+    return every[factory.rng.weighted({**weights, Blocker.RESOURCES: 8 if factory.own else 1})]
 
 
-def misreadings(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """The name of each detail of a value, and the value with that detail wrong."""
-    if isinstance(value, tuple):
-        for index, each in enumerate(value):
-            before, behind = value[:index], value[index + 1 :]
-            which = each.operator if isinstance(each, Requirement) else min(index, 1)
-            yield f"{path}[{which}]", (*before, *behind)
-            for name, wrong in misreadings(each, path):
-                yield name, (*before, wrong, *behind)
-    elif is_dataclass(value) and not isinstance(value, Requirement | type):
-        for field in (each for each in fields(value) if each.name not in _BESIDE_THE_POINT):
-            name, old = f"{path}.{field.name}", getattr(value, field.name)
-            for detail, wrong in _wrong_values(name, old, field.default):
-                yield detail, replace(value, **{field.name: wrong})
-
-
-def _wrong_values(name: str, old: Any, default: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(old, bool):
-        yield f"{name}={old}", not old
-    elif isinstance(old, int):
-        yield f"{name}+1", old + 1
-    elif isinstance(old, dict):
-        for key in old:
-            yield name, {each: text for each, text in old.items() if each != key}
-    if default is not MISSING and old != default and not isinstance(old, bool | tuple):
-        yield name, default
-    yield from misreadings(old, name)
+def _options(
+    factory: StepFactory, world: World, setup: Sequence[Change], step: CreatePod
+) -> Iterator[tuple[Sequence[Hashable], MutationPlan]]:
+    """For each node, the details that decide whether the pod fits there, and a plan to try it."""
+    future, pod = factory.after(world, setup), step.made()
+    neighbours = [each for each in future.pods if not world.pod(each.name)]
+    right = _nodes(pod, future)
+    wrongs = [
+        (detail, _nodes(pod, future.with_pods([it])) if it.node else _nodes(it, future))
+        for detail, it in misread_pods(pod, neighbours, future)
+    ]
+    for node in future.nodes:
+        shown = [(detail, wrong) for detail, wrong in wrongs if node.name in wrong ^ right]
+        if not shown:
+            continue
+        others = right.union(*(wrong for _, wrong in shown)) - {node.name}
+        planned = MutationPlan(setup, step, sorted(others))
+        # A pin is cheaper, but would change the domains of a spread.
+        if others and not pod.spec.spread:
+            planned = MutationPlan(setup, pinned(step, node))
+        yield sorted({(detail, node.name in right) for detail, _ in shown}), planned
 
 
 def _nodes(pod: Pod, world: World) -> set[str]:
@@ -121,20 +107,16 @@ def _nodes(pod: Pod, world: World) -> set[str]:
 
 
 def _proposal(
-    factory: StepFactory, world: World, blocker: Blocker
+    factory: StepFactory, world: World, generation: Generation
 ) -> tuple[list[Change], CreatePod]:
-    rng = factory.rng
-    node = rng.choice(world.nodes)
-    demand = factory.share(node, world, rng.chance(0.5)) if blocker is Blocker.RESOURCES else None
-    pod = factory.pod(world, demand, blocker)
+    """A pod with a constraint, behind some steps that might keep it off a node."""
+    rng, blocker = factory.rng, generation.constraint.blocker
+    if blocker is Blocker.RESOURCES:
+        demand = factory.share(rng.choice(world.nodes), world, rng.chance(0.5))
+        return [], factory.pod(world, demand, blocker)
+    pod = factory.pod(world, blocker=blocker)
     setup: list[Change] = []
-    if blocker is Blocker.TAINT or any(rule.honor_taints for rule in pod.spec.spread):
-        setup.append(UpdateNode(node.name, taints=nodes.taints(rng)))
-    of_pods = catalogue.generations(factory.vocabulary)[blocker].constraint.reads.get("pods", ())
-    for _ in range(rng.randint(0, 2) if of_pods and demand is None else 0):
-        # What reads no label of other pods reads the same field of theirs.
-        same = None if "labels" in of_pods else blocker
-        other = factory.pod(factory.after(world, setup), blocker=same)
-        other = replace(other, labels=pod.labels) if rng.chance(0.6) else other
-        setup.append(factory.resident(other, rng.choice(world.nodes)))
+    for _ in range(rng.randint(0, 3) if generation.closers else 0):
+        close = rng.choice(generation.closers)
+        setup.append(close(factory, factory.after(world, setup), pod, rng.choice(world.nodes)))
     return setup, replace(pod, pod=factory.pod_name(factory.after(world, setup)))

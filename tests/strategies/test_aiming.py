@@ -1,7 +1,6 @@
 """The generator's aim, checked against the reference alone, with fixed seeds."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import pairwise, takewhile
 
 import pytest
@@ -17,7 +16,8 @@ from strategies.features import Feature, within_areas
 from strategies.objects import shapes, volumes
 from strategies.rng import AVOIDED, SeededRng
 from strategies.scenarios.block import block
-from strategies.scenarios.field_mutation import decisive, misreadings
+from strategies.scenarios.field_mutation import decisive
+from strategies.scenarios.misreadings import misread_pods
 from strategies.scenarios.preemption import shortage
 from strategies.scenarios.unblock import BlockedPod
 from strategies.scenarios.victim_choice import close_costs
@@ -95,21 +95,29 @@ def test_a_close_choice_has_one_cheapest_node_and_goes_round_the_decoys():
     assert max(factory.seen.values()) <= 10
 
 
-def test_a_decisive_pod_goes_wrong_if_some_detail_is_misread():
-    details = set()
-    for factory, world in worlds(150):
-        if planned := decisive(factory, world):
-            cordons = [UpdateNode(name, cordoned=True) for name in planned.shut]
-            world, pod = factory.after(world, [*planned.setup, *cordons]), planned.pod.made()
-            fits = bool(FIT.nodes_for(pod, world))
-            deciding = {
-                detail
-                for detail, spec in misreadings(pod.spec)
-                if bool(FIT.nodes_for(replace(pod, spec=spec), world)) != fits
-            }
-            assert deciding
-            details |= deciding
-    assert len(details) >= 40
+def deciding(factory, world):
+    """The details by which a planned pod fits somewhere, or nowhere."""
+    if not (planned := decisive(factory, world)):
+        return None
+    cordons = [UpdateNode(name, cordoned=True) for name in planned.shut]
+    world, pod = factory.after(world, [*planned.setup, *cordons]), planned.pod.made()
+
+    def fits(misread):
+        seen = (pod, world.with_pods([misread])) if misread.node else (misread, world)
+        return bool(FIT.nodes_for(*seen))
+
+    wrongs = misread_pods(pod, world.pods, world)
+    return {detail for detail, misread in wrongs if fits(misread) != fits(pod)}
+
+
+def test_a_decisive_pod_goes_wrong_if_a_detail_of_it_or_of_a_neighbour_is_misread():
+    plans = [each for made in worlds(150) if (each := deciding(*made)) is not None]
+    assert all(plans)
+    assert sum(map(len, plans)) >= 3 * len(plans)
+    details = set().union(*plans)
+    assert len(details) >= 70
+    of_others = ("node", "zone", "labels", "namespace", "anti_affinity.selector.labels")
+    assert details >= {f"neighbour.{name}" for name in of_others}
 
 
 def planned_for(cell, vocabulary, tries):
