@@ -9,7 +9,7 @@ from conformance.history.calls import Bind, OtherWrite
 from conformance.history.timeline import Exchange, timeline
 from conformance.history.views import Window, step_end, window
 from conformance.invariants.binding import can_take_room, each_bind, wrong_bind
-from conformance.invariants.invariant import Held, Result, Violation, decided, invariant
+from conformance.invariants.invariant import Held, Result, Unknown, Violation, decided, invariant
 from conformance.invariants.models.revisions import Rewrite, rewrites
 from reference_impl.constraints.node_affinity import reaches
 from reference_impl.devices import DEVICES
@@ -141,7 +141,7 @@ def _unprepared(
     earlier = (each for each in line.own(OtherWrite, bind.position) if each.call.watch == "claims")
     written = max((each.answer.version or 0 for each in earlier if each.answer), default=0)
     if written > states.versions[-1]:
-        return None
+        return Unknown(bind.position, "the example ended before a write showed")
     last = max(states.before(step_end(line, bind.position)), states.up_to(written))
     nodes = [node for at in span.states["nodes"] if (node := hosts[at].get(bind.call.node))]
     for name in pod.spec.claims:

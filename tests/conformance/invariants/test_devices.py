@@ -127,7 +127,7 @@ def test_a_bind_is_not_judged_if_the_example_ends_before_its_allocation_shows():
     script = allocate(having(wanting("x")), given("d0")).bind("a")
     entries = script.history.entries
     entries.remove([each for each in entries if getattr(each, "other", None)][-1])
-    assert script.failure is None
+    assert script.unknown("claims-before-bind") == ["the example ended before a write showed"]
 
 
 def test_an_allocation_is_cleared_only_once_no_bound_pod_uses_it():
