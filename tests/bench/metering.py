@@ -18,16 +18,17 @@ import psutil
 from conformance.findings.coordination import Coordination
 from reports import Report, read_report
 
+ROLES = ("harness", "cluster", "subjects")
 _PROGRESS = re.compile(r"([\d,]+) steps in ([\d,.]+) s")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`cpu` has the seconds used so far by the harness, the cluster and the subjects."""
+    """The seconds of `cpu` used so far, and the bytes of `memory`, by each of the `ROLES`."""
 
     at: float
     cpu: Counter[str]
-    memory: int
+    memory: Counter[str]
     disk: int
 
 
@@ -79,7 +80,7 @@ def measure(
 
 
 def _sample(run: psutil.Process, scratch: Path, at: float) -> Sample:
-    cpu, memory = Counter[str](), 0
+    cpu, memory = Counter[str](), Counter[str]()
     for process in (run, *run.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
             times = process.cpu_times()
@@ -90,7 +91,7 @@ def _sample(run: psutil.Process, scratch: Path, at: float) -> Sample:
             if process is not run:
                 cpu["subjects"] += times.children_user + times.children_system
             # Proportional size: pages that processes share are counted once.
-            memory += process.memory_full_info().pss
+            memory[role] += process.memory_full_info().pss
     disk = 0
     for file in scratch.rglob("*"):
         with suppress(OSError):

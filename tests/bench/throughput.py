@@ -55,7 +55,7 @@ def main() -> None:
             run = measure(target, "--level", level, "--budget", seconds, "--seed", 1, out=Path(out))
         rate = run.report.stats.steps / run.report.stats.seconds
         cpu = max((each.cpu for each in run.samples), key=lambda cpu: cpu["harness"])
-        memory = max(each.memory for each in run.samples)
+        memory = max(each.memory.total() for each in run.samples)
         setup = run.report.runs[0]
         print(
             f"| {setup.target} | {level} | {setup.workers} | {rate:.0f} | {rate / bare:.1%} "

@@ -1,6 +1,6 @@
 """Search for each flaw of the reference, and print how that went as a Markdown table.
 
-    python -m tests.nightly.flaws [FLAW...] [--level LEVEL] [--seeds 1,2,3] [--workers N]
+    python -m tests.nightly.flaws [FLAW...] [--level LEVEL | --all] [--seeds 1,2,3] [--workers N]
 
 It exits with 1 if a target is missed. docs/flaws.md gives the targets and the method.
 """
@@ -57,6 +57,13 @@ def goal(flaw: Flaw, level: str) -> Goal | None:
     if level == flaw.levels[0]:
         return Goal(30, steps=8) if flaw.name in FOUNDING else Goal(BUDGET)
     return Goal(60) if flaw.name in FROM_OUTSIDE else None
+
+
+def levels(flaw: Flaw, chosen: str | None, every: bool) -> list[Level]:
+    """Those to search at: the chosen one, or else each that has a goal, or `every` one."""
+    if chosen:
+        return [level for level in flaw.levels if level == chosen]
+    return [level for level in flaw.levels if every or goal(flaw, level)]
 
 
 @dataclass(frozen=True)
@@ -155,7 +162,10 @@ def arguments() -> Namespace:
 
     parser = ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("flaws", nargs="*", metavar="FLAW", help="by default all")
-    parser.add_argument("--level", choices=["black-box", "component"], help="by default both")
+    parser.add_argument(
+        "--level", choices=["black-box", "component"], help="by default each with a target"
+    )
+    parser.add_argument("--all", action="store_true", help="also at a level that has no target")
     parser.add_argument("--seeds", type=seeds, default=[1], metavar="A,B")
     parser.add_argument("--workers", type=int, metavar="N")
     parser.add_argument("--budget", type=int, default=BUDGET, metavar="SECONDS")
@@ -174,11 +184,10 @@ def main() -> int:
     rows = []
     with open_cluster("local") as endpoint:
         for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
-            for level in flaw.levels:
-                if options.level in (None, level):
-                    found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
-                    rows.append(Row(flaw, level, found))
-                    print(rows[-1].markdown(), flush=True)
+            for level in levels(flaw, options.level, options.all):
+                found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
+                rows.append(Row(flaw, level, found))
+                print(rows[-1].markdown(), flush=True)
         misses = [miss for row in rows for miss in row.misses()]
         for id in () if options.flaws or options.level else idle_invariants(rows):
             listing = (flaw for flaw in FLAWS.values() if id in flaw.invariants)

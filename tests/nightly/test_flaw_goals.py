@@ -4,7 +4,7 @@ import pytest
 
 from reference_impl.flaws import FLAWS
 from reports.model import Finding, Reproduced
-from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row
+from tests.nightly.flaws import FOUNDING, FROM_OUTSIDE, Row, levels
 
 FLAW = FLAWS["forget-keeps-node"]
 
@@ -35,6 +35,14 @@ def test_misses(level, found, miss):
 def test_a_seed_that_finds_nothing_counts_as_the_slowest():
     row = Row(FLAW, "component", {1: finding(found_after=2), 2: finding(found_after=4), 3: None})
     assert row.markdown().endswith("| component | 2 of 3 | 4.0 s | 8 |")
+
+
+def test_a_level_without_a_goal_is_searched_only_if_it_is_asked_for():
+    other = FLAWS["ignores-tombstones"]
+    assert levels(FLAW, None, every=False) == ["component", "black-box"]
+    assert levels(other, None, every=False) == ["component"]
+    assert levels(other, None, every=True) == ["component", "black-box"]
+    assert levels(other, "black-box", every=False) == ["black-box"]
 
 
 def test_the_goals_name_real_flaws():
