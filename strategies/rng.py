@@ -9,7 +9,9 @@ from typing import TypeAlias, TypeVar
 T = TypeVar("T")
 # The count of a situation that the search is to steer clear of.
 AVOIDED = 10**6
-# How often each situation has come up in a lane's search.
+# Under this, each option's turns are counted.
+DUE = "due"
+# How often each situation has come up in the search.
 Seen: TypeAlias = Counter[Hashable]
 
 
@@ -60,9 +62,9 @@ class Rng(ABC):
 
     def due(self, weights: Mapping[T, float], seen: Seen) -> T:
         """As `weighted`, but so that even a few choices keep to the weights. It is counted."""
-        turns = {each: seen["due", each] + self.below(1000) / 1000 for each in weights}
+        turns = {each: seen[DUE, each] + self.below(1000) / 1000 for each in weights}
         chosen = min(weights, key=lambda each: turns[each] / weights[each])
-        seen["due", chosen] += 1
+        seen[DUE, chosen] += 1
         return chosen
 
 

@@ -19,6 +19,7 @@ from conformance.machines.hypothesis_runner import Batch
 from conformance.run.lane_work import LaneWork, lane_work, machines_of
 from conformance.run.messages import Job
 from conformance.run.progress import Progress
+from conformance.run.shared_situations import SharedSituations
 from conformance.targets.model import Target
 from strategies.coverage import steer_clear
 from strategies.rng import Seen
@@ -52,6 +53,7 @@ class _Search:
         self._machines = machines_of(work.target, work.job)
         self._random = Random(work.job.seed)
         self._seen = seen
+        self._shared = SharedSituations(work.coordination.folder, seen)
         self._reducing = 0.0
 
     def run(self) -> None:
@@ -135,6 +137,7 @@ class _Search:
             self._counter.inconclusive(steps, self._work.plain(problem))
             return self._judged(None)
         self._counter.example(machine, result, replayer.driver.cut_short)
+        self._shared.exchange(self._counter.reached())
         return self._judged(result.failure)
 
     def _judged(self, failure: Failure | None) -> None:

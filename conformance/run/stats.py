@@ -1,7 +1,7 @@
 """One lane's running totals."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from conformance.invariants.catalogue import CheckResult
 from conformance.machines.base import Machine
@@ -39,6 +39,12 @@ class StatsCounter:
                 cells[column] = cells.get(column, 0) + count
         for _, row, column in coverage.situations:
             stats.first_reached.setdefault(f"{row}/{column}", round(self.elapsed, 1))
+
+    def reached(self) -> Iterator[tuple[str, str]]:
+        """The row and column of each cell that an example has reached."""
+        for rows in self.stats.situations.values():
+            for row, columns in rows.items():
+                yield from ((row, column) for column, count in columns.items() if count)
 
     def corpus_example(self, result: CheckResult) -> None:
         self.stats.corpus_examples += 1

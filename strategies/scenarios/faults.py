@@ -1,10 +1,12 @@
 """The interleavings that are about faults: a lag, a restart, or a rare step while one lasts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from reference_impl.objects.kinds import kind_named
 from strategies import coverage
 from strategies.constraints import catalogue
+from strategies.objects.pods import small
 from strategies.scenarios.changes import (
     change,
     last_room,
@@ -109,8 +111,11 @@ def _every_kind(factory: StepFactory, focus: Sequence[str]) -> Iterator[Sequence
     yield from ([step] for step in steps if step.applied(world))
     for pod in (pod for pod in world.pods if pod.charged and not pod.terminating):
         yield DeletePod(pod.name, graceful=True), ReapPod(pod.name)
-    for pod in (pod for pod in world.pods if pod.waiting and world.nodes):
-        yield [PlacePod(pod.name, rng.choice(world.nodes).name)]
+    if world.nodes:
+        home = rng.choice(world.nodes).name
+        yield from ([PlacePod(pod.name, home)] for pod in world.pods if pod.waiting)
+        foreign = replace(factory.plain_pod(world, small(rng)), foreign=True)
+        yield foreign, PlacePod(foreign.pod, home)
     for edit in catalogue.edits(factory.vocabulary):
         for first in edit.make(rng, world)[:1]:
             later = edit.make(rng, factory.after(world, [first]))
