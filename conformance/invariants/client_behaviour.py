@@ -12,6 +12,7 @@ from conformance.history.views import step_end, window
 from conformance.history.widest import widest_window
 from conformance.invariants.invariant import Held, Result, Unknown, Violation, decided, invariant
 from reference_impl.objects import Pod
+from strategies.steps import StartStandby
 
 INVALID = (400, 415, 422)
 _SIGKILL = -9
@@ -98,6 +99,7 @@ def stays_alive(history: History) -> Iterator[Result]:
         history.machine != "scheduler" or any(history.each(Barrier))
     ):
         yield Held(0)
+    elected = any(isinstance(step, StartStandby) for step in history.steps())
     for position, died in history.each(Died):
         hung = died.code is None
         observed = "it stopped answering" if hung else f"it exited with code {died.code}"
@@ -106,8 +108,8 @@ def stays_alive(history: History) -> Iterator[Result]:
             "hung" if hung else "exited",
             "the subject keeps working",
             f"{observed}: {died.detail}" if died.detail else observed,
-            # Something else on the machine, such as a lack of memory, may have killed it.
-            timed=hung or died.code == _SIGKILL,
+            # The machine may have killed it for memory, or kept it from renewing its Lease.
+            timed=hung or died.code == _SIGKILL or elected,
         )
 
 

@@ -24,6 +24,7 @@ _GROUP = "coordination.k8s.io"
 _NAMESPACE_LABEL = "schedcheck.dev/namespace"
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_STORING = ("POST", "PUT", "PATCH")
 _CLOSING_SECONDS = 5.0
 # No leader gives up on its Lease in fewer seconds than this.
 _LAPSE = 2.5
@@ -37,9 +38,9 @@ def is_lease(where: Route) -> bool:
 class Leadership:
     """What the Leases have shown since the leader last changed.
 
-    The main process last wrote one at `renewed`, and cannot while it is `failing`. The standby has
-    `looked` at one, and has `contested` it. That is refused until a step has made it the main
-    process, so that a slow machine cannot bring about a takeover.
+    The main process was last told at `renewed` that it had written one, and cannot while it is
+    `failing`. The standby has `looked` at one, and has `contested` it. That is refused until a step
+    has made it the main process, so that a slow machine cannot bring about a takeover.
     """
 
     renewed: float | None = None
@@ -78,7 +79,12 @@ class Leases:
     async def exchange(self, request: ApiRequest, identity: Identity) -> Answer:
         # A write is seen through even if the process goes, or its Lease would have no known writer.
         task = self._recorder.spawn("proxy", self._exchange(request, identity))
-        return await asyncio.shield(task)
+        answer = await asyncio.shield(task)
+        # A leader that has hung up does not get here. To it, that renewal has failed.
+        leads = identity.name != STANDBY and not identity.replaced
+        if answer.ok and request.method in _STORING and leads:
+            self.leadership.renew(time.monotonic())
+        return answer
 
     async def watch(
         self, client: web.BaseRequest, request: ApiRequest
@@ -115,7 +121,7 @@ class Leases:
                 self._recorder.notify()
                 return refusal(409 if stands_by else 500, "injected by schedcheck")
             moved = self._moved(request)
-            if request.method in ("POST", "PUT", "PATCH"):
+            if request.method in _STORING:
                 if not (relabelled := self._with_moved_body(moved, request.route.namespace)):
                     return replace(refusal(400, "the Lease cannot be read"), injected=False)
                 moved = relabelled
@@ -125,7 +131,6 @@ class Leases:
             body = answer.json()
             if not request.reads and body.get("kind") == "Lease":
                 self._writers[body["metadata"]["name"]] = identity
-                state.renew(time.monotonic())
             for each in (body, *(body.get("items") or ())):
                 _move_back(each)
             return replace(answer, body=orjson.dumps(body))

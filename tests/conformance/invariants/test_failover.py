@@ -1,7 +1,7 @@
 """What a standby and a new leader may do, on written histories."""
 
 from conformance.history.calls import Bind, Event
-from conformance.history.entries import Restarted
+from conformance.history.entries import Died, Restarted
 from conformance.history.entry import STANDBY
 from strategies.features import Feature
 from strategies.steps import StartStandby, StopLeader
@@ -17,6 +17,11 @@ def test_a_standby_writes_nothing_but_events():
     assert pair().pod("a").hold(Event("a", "Seen"), False, STANDBY).failure is None
     script = pair().pod("a").hold(Bind("a", "n1"), False, STANDBY)
     assert script.failure == ("standby-writes-nothing", "never-led")
+
+
+def test_an_exit_under_leader_election_has_to_recur():
+    script = pair().record(Died(1))
+    assert (script.failure, script.violation.timed) == (("stays-alive", "exited"), True)
 
 
 def test_a_deposed_leaders_last_write_may_still_arrive():

@@ -126,6 +126,25 @@ def test_kube_scheduler_leads_in_two_lanes_and_after_a_restart(endpoint, tmp_pat
         assert lane.admin.call("GET", f"{LEASES}/kube-scheduler", tolerate=(404,)).status == 404
 
 
+def test_a_renewal_counts_only_if_the_leader_waited_for_its_answer(lane, subject):
+    leases = lane.proxy.leases
+    subject.call("POST", LEASES, lease("first"))
+    heard = leases.leadership.renewed
+    patch = ("PATCH", f"{LEASES}/leader", lease("late"), "application/merge-patch+json")
+    # Another call about Leases is slow, and this one has to wait for its turn.
+    lane._loop.run(leases._turn.acquire)
+    connection = subject.send(*patch)
+    assert lane.wait(lambda: leases._turn._waiters, 30)
+    connection.close()
+    assert subject.call("GET", "/version")[0] == 200
+    lane.on_proxy(leases._turn.release)
+    assert lane.wait(lambda: stored(lane) == ["late"], 30)
+    assert subject.call("GET", f"{LEASES}/leader")[0] == 200
+    assert leases.leadership.renewed == heard
+    subject.call(*patch)
+    assert leases.leadership.renewed > heard
+
+
 def test_a_lapse_excuses_only_an_exit_that_follows_it_at_once():
     leadership = Leadership()
     assert not leadership.lapsed(100)
