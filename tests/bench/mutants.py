@@ -27,7 +27,7 @@ from tests.nightly.lanes import first_failure, search_in_lanes
 
 SECONDS = 60
 # How many of each seed's draw have been looked at to tune the search. No later seed has those.
-TUNED_ON = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101}
+TUNED_ON = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84}
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
 sys.exit(0 if rules.tell_a_mutant_apart() else 1)
@@ -80,7 +80,7 @@ def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=6)
+    parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path("results/mutants"))
