@@ -15,8 +15,6 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from conformance.cluster.backends import open_cluster
-from conformance.cluster.endpoint import Endpoint
 from conformance.processes import scratch_folder
 from conformance.targets.loading import load_target
 from reports.markdown import table
@@ -49,7 +47,7 @@ def counts(folder: Path) -> bool:
         return False
 
 
-def hunt(endpoint: Endpoint, folder: Path, out: Path, options: Namespace) -> Finding | None:
+def hunt(folder: Path, out: Path, options: Namespace) -> Finding | None:
     """The first failure, if it came in time."""
     if not (out / "report.json").exists():
         file = folder / "target.toml"
@@ -57,7 +55,7 @@ def hunt(endpoint: Endpoint, folder: Path, out: Path, options: Namespace) -> Fin
         file.write_text(f'name = "mutant"\nextends = "reference"\nenv.PYTHONPATH = {path}\n')
         target = load_target(str(file))
         job = job_for(target, level="black-box", seed=options.seed, budget=SECONDS, fail_fast=True)
-        search_in_lanes(endpoint, target, job, out, options.workers)
+        search_in_lanes(target, job, out, options.workers)
     found = first_failure(out)
     return found if found and found.found_after <= SECONDS else None
 
@@ -85,9 +83,9 @@ def main() -> None:
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path("results/mutants"))
     options, rows, times = parser.parse_args(), [], []
-    with open_cluster("local") as endpoint, scratch_folder() as folder:
+    with scratch_folder() as folder:
         for number, mutant in islice(counting(options.seed, folder), options.count):
-            found = hunt(endpoint, folder, options.out / f"{options.seed}-{number}", options)
+            found = hunt(folder, options.out / f"{options.seed}-{number}", options)
             times.append(found.found_after if found else math.inf)
             outcome = [f"`{found.invariant}`", f"{times[-1]:.0f}"] if found else ["", "missed"]
             rows.append([f"{mutant.file}:{mutant.line}", mutant.change, *outcome])

@@ -9,19 +9,14 @@ import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from conformance.cluster.backends import open_cluster
-from conformance.cluster.client import Admin
-from conformance.cluster.endpoint import Endpoint
 from conformance.invariants.catalogue import INVARIANTS
 from conformance.targets.loading import load_target
 from conformance.targets.model import Target
 from reference_impl.flaws import FLAWS, Flaw
-from reference_impl.flaws.rare import CLAIM, CLAIMS
 from reports import read_report
 from reports.model import Finding, Level
 from tests.conformance.in_process import job_for
@@ -108,35 +103,30 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
-def prepared(endpoint: Endpoint, flaw: Flaw, out: Path) -> Target:
+def prepared(flaw: Flaw, out: Path) -> Target:
     """A flaw has to fail a run that has kube-scheduler's known issues, or they would hide it.
 
     Only an issue that is the flaw's own origin is left out.
     """
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
-    with closing(endpoint.client()) as client:
-        # The flaw that strikes once on an apiserver gets its turn in every search.
-        Admin(client).call("DELETE", f"{CLAIMS}/{CLAIM}", tolerate=[404])
     file = with_known_issues(f"reference+{flaw.name}", out / "target.toml", flaw.origin)
     return load_target(str(file))
 
 
-def hunt(
-    endpoint: Endpoint, flaw: Flaw, level: Level, seed: int, options: Namespace
-) -> Finding | None:
-    """What `run --fail-fast` does, but on one cluster for all: starting one takes the longest."""
+def hunt(flaw: Flaw, level: Level, seed: int, options: Namespace) -> Finding | None:
+    """Search as `run --fail-fast` does."""
     out = options.out / f"{flaw.name}-{level}-{seed}"
     if not (options.resume and (out / "report.json").exists()):
-        target = prepared(endpoint, flaw, out)
+        target = prepared(flaw, out)
         job = job_for(target, level=level, seed=seed, budget=options.budget, fail_fast=True)
         wanted = goal(flaw, level)
         reduced = options.reduce or bool(wanted and wanted.steps)
-        search_in_lanes(endpoint, target, job, out, options.workers, lambda _: not reduced)
+        search_in_lanes(target, job, out, options.workers, lambda _: not reduced)
     return first_failure(out)
 
 
-def catches(endpoint: Endpoint, invariant: str, flaw: Flaw, options: Namespace) -> bool:
+def catches(invariant: str, flaw: Flaw, options: Namespace) -> bool:
     """Whether a search that goes on past its other findings catches the flaw by this invariant."""
 
     def wanted(finding: Finding) -> bool:
@@ -144,9 +134,9 @@ def catches(endpoint: Endpoint, invariant: str, flaw: Flaw, options: Namespace) 
 
     out = options.out / f"{flaw.name}-by-{invariant}"
     if not (options.resume and (out / "report.json").exists()):
-        target = prepared(endpoint, flaw, out)
+        target = prepared(flaw, out)
         job = job_for(target, level=flaw.levels[0], seed=options.seeds[0], examples=EXAMPLES)
-        search_in_lanes(endpoint, target, job, out, options.workers, wanted)
+        search_in_lanes(target, job, out, options.workers, wanted)
     return any(map(wanted, read_report(out).findings))
 
 
@@ -182,17 +172,16 @@ def main() -> int:
     options = arguments()
     print("| Flaw | Invariant | Level | Found | Median time | Steps |\n|---|---|---|---|---:|---:|")
     rows = []
-    with open_cluster("local") as endpoint:
-        for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
-            for level in levels(flaw, options.level, options.all):
-                found = {n: hunt(endpoint, flaw, level, n, options) for n in options.seeds}
-                rows.append(Row(flaw, level, found))
-                print(rows[-1].markdown(), flush=True)
-        misses = [miss for row in rows for miss in row.misses()]
-        for id in () if options.flaws or options.level else idle_invariants(rows):
-            listing = (flaw for flaw in FLAWS.values() if id in flaw.invariants)
-            if not any(catches(endpoint, id, flaw, options) for flaw in listing):
-                misses.append(f"{id}: catches no flaw")
+    for flaw in (FLAWS[name] for name in options.flaws or FLAWS):
+        for level in levels(flaw, options.level, options.all):
+            found = {n: hunt(flaw, level, n, options) for n in options.seeds}
+            rows.append(Row(flaw, level, found))
+            print(rows[-1].markdown(), flush=True)
+    misses = [miss for row in rows for miss in row.misses()]
+    for id in () if options.flaws or options.level else idle_invariants(rows):
+        listing = (flaw for flaw in FLAWS.values() if id in flaw.invariants)
+        if not any(catches(id, flaw, options) for flaw in listing):
+            misses.append(f"{id}: catches no flaw")
     for miss in misses:
         print(f"MISSED {miss}", file=sys.stderr)
     return 1 if misses else 0

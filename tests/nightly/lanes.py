@@ -1,5 +1,6 @@
-"""A search in forked lanes on a cluster that is there already."""
+"""A search in forked lanes, which starts sooner than a run and can end at its first failure."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from multiprocessing import get_context
@@ -8,6 +9,7 @@ from queue import Empty
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from conformance.cluster.backends import open_cluster
 from conformance.cluster.endpoint import Endpoint
 from conformance.findings.coordination import Coordination
 from conformance.findings.waivers import Waivers
@@ -24,17 +26,19 @@ from reports.model import Finding, RunSetup
 
 
 def search_in_lanes(
-    endpoint: Endpoint,
     target: Target,
     job: Job,
     out: Path,
     lanes: int | None,
     enough: Callable[[Finding], bool] = lambda finding: True,
 ) -> None:
-    """Write the report to `out`. A failure that is `enough` ends the search, unreduced."""
+    """Write the report to `out`. A failure that is `enough` ends the search, unreduced.
+
+    Each search has a new cluster, since killed lanes leave objects that would slow the next.
+    """
     results = Results(out, RunSetup(target=target.label), Waivers(), INVARIANTS)
     count = lanes or default_workers(component_only=job.level == "component", own_apiserver=False)
-    with closing(updates(endpoint, target, job, count)) as news:
+    with open_cluster("local") as endpoint, closing(updates(endpoint, target, job, count)) as news:
         for lane, update in news:
             if update.stats:
                 results.progress(lane, update.stats)
@@ -57,6 +61,7 @@ def updates(
     """The updates of so many forked lanes, until all are over."""
     context = get_context("fork")
     queue = context.Queue()
+    job = job.model_copy(update={"began": time.time()})
 
     def work(lane: int) -> None:
         progress = Progress(lambda update: queue.put((lane, update.dumps())))
