@@ -104,7 +104,7 @@ def test_a_known_issue_is_real_avoidable_and_gone_without_its_trigger(replayed, 
 
 
 @pytest.mark.parametrize("file", UNLISTED + RACES, ids=lambda file: file.stem)
-def test_a_race_or_a_bug_of_the_newest_release_is_avoidable(replayed, file):
+def test_a_race_or_an_unlisted_bug_is_avoidable(replayed, file):
     assert replayed["reference", file].result() is None
 
 
