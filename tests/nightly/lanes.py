@@ -1,6 +1,5 @@
 """A search in forked lanes, which starts sooner than a run and can end at its first failure."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from multiprocessing import get_context
@@ -61,7 +60,6 @@ def updates(
     """The updates of so many forked lanes, until all are over."""
     context = get_context("fork")
     queue = context.Queue()
-    job = job.model_copy(update={"began": time.time()})
 
     def work(lane: int) -> None:
         progress = Progress(lambda update: queue.put((lane, update.dumps())))
