@@ -73,6 +73,20 @@ class MissedWakeup:
         cause = self._cause(blocker, change, worlds[met])
         return snapshots[last + 1], Stall(cause, ended)
 
+    def kept_reservation(self) -> Stall | None:
+        """The stall, if the only room for the pod is that of a nominee which is terminating.
+
+        The pod may have come, or been tried for the last time, long after that was deleted.
+        """
+        known = self._known(self.position)
+        deleted = (pod for pod in known.pods if pod.terminating and pod.nominated and not pod.node)
+        world = known.with_pods(replace(pod, terminating=False) for pod in deleted)
+        if self._blockers(known) or Blocker.NOMINATION not in self._blockers(world):
+            return None
+        if not all(self._blockers(world, node.name) for node in world.nodes):
+            return None
+        return Stall(self._cause(Blocker.NOMINATION, "nominee-deleted", world), Blocker.NOMINATION)
+
     def _tellings(self) -> list[int]:
         """Where what the subject knows may change. Its other writes can number thousands."""
         line = self.line

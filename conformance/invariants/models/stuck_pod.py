@@ -11,7 +11,7 @@ from conformance.invariants.models.obligations import rests_on_void_nomination
 from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import Blocker
 from reference_impl.objects import Pod
-from strategies.features import Features
+from strategies.features import Feature, Features
 
 
 def stall(line: Timeline, position: int, obligation: Obligation, features: Features) -> Stall:
@@ -24,6 +24,8 @@ def stall(line: Timeline, position: int, obligation: Obligation, features: Featu
         MissedWakeup(line, position, obligation, preempts)
         for preempts in dict.fromkeys((obligation.preempts, False))
     ]
+    if Feature.NOMINATION in features and (kept := wakeups[0].kept_reservation()):
+        return kept
     living = {pod.uid for pod in line.truth(position).pods}
     if obligation.preempts and not any(line.uid_of(each) in living for each, _ in failures):
         wakeups.append(MissedWakeup(line, position, obligation, preempts=True, waits=True))

@@ -4,9 +4,18 @@ from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Probed, Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import obligations
-from reference_impl.objects import HOSTNAME, ZONE, PodTerm, Selector
+from reference_impl.objects import HOSTNAME, ZONE, Container, PodSpec, PodTerm, Selector
 from strategies.features import Feature
-from strategies.steps import AddNode, DeletePod, ReapPod, ResizePod, SetPhase, UpdateNode, UpdatePod
+from strategies.steps import (
+    AddNode,
+    CreatePod,
+    DeletePod,
+    ReapPod,
+    ResizePod,
+    SetPhase,
+    UpdateNode,
+    UpdatePod,
+)
 from strategies.steps.cluster import RelabelNamespace
 from tests.conformance.invariants.written import Script
 
@@ -27,6 +36,12 @@ def nominated(*without):
     script = Script(*without).node().pod("low", "2", on="n1").pod("high", "4", priority=9)
     script.remove("low").call(StatusWrite("high", nominates="n1"))
     return parked(script.pod("small", "2"), "small")
+
+
+def terminating_nominee():
+    script = Script().node().pod("low", "2", on="n1")
+    script.do(CreatePod("high", PodSpec((Container({"cpu": "4"}),), priority=9), finalizer=True))
+    return script.remove("low").call(StatusWrite("high", nominates="n1")).do(DeletePod("high"))
 
 
 class TestFitsGetsBound:
@@ -281,6 +296,22 @@ class TestNominationReleased:
     def test_a_deleted_nominee_that_still_holds_room_fails(self):
         script = nominated().do(DeletePod("high")).expire()
         assert script.failure == ("nomination-released", "nomination/nominee-deleted/resources")
+
+    @pytest.mark.parametrize("blocked_before", [False, True])
+    def test_a_nominee_that_a_finalizer_keeps_is_blamed_for_a_later_pod(self, blocked_before):
+        script = terminating_nominee().pod("other", "2" if blocked_before else "0", on="n1")
+        parked(script.pod("late", "2", may_preempt=False), "late").do(DeletePod("other"))
+        assert script.expire().failure == (
+            "nomination-released",
+            "nomination/nominee-deleted/resources",
+        )
+
+    def test_it_is_not_blamed_for_a_pod_that_fits_elsewhere_or_outranks_it(self):
+        for script in (
+            terminating_nominee().node("n2").pod("p"),
+            terminating_nominee().pod("p", priority=99),
+        ):
+            assert script.expire().failure == ("fits-gets-bound", "never-blocked")
 
     def test_a_later_nominee_that_is_in_the_way_otherwise_is_not_blamed(self):
         avoids = (PodTerm(HOSTNAME, Selector({"app": "a"})),)
