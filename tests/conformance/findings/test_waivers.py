@@ -4,9 +4,12 @@ import pytest
 
 from conformance.findings.facts import facts
 from conformance.findings.waivers import Waivers
+from conformance.history.calls import StatusWrite
 from conformance.invariants.catalogue import judge
 from conformance.targets.loading import read_target
 from conformance.targets.model import KnownIssue, Waiver
+from reference_impl.objects import HOSTNAME, Selector, Spread
+from strategies.steps import DeleteNode
 from tests.conformance.invariants.written import Script
 
 TODAY, YESTERDAY = date(2030, 1, 31), date(2030, 1, 30)
@@ -62,3 +65,15 @@ def test_a_cause_that_no_finding_can_have_gets_a_warning(cause):
 def test_a_known_issue_counts_only_for_the_releases_that_have_it(release, listed):
     issues = Waivers.of(read_target(f"kube-scheduler@{release}")).known_issues
     assert any(each.trace.endswith("negative-namespace-selector.json") for each in issues) == listed
+
+
+@pytest.mark.parametrize("woken", [False, True])
+def test_the_race_at_a_nodes_deletion_does_not_excuse_a_wake_up_that_never_came(woken):
+    labels, parked = {"app": "a"}, StatusWrite("b", unschedulable=True)
+    script = Script().node().node("n2", "500m").pod("a", on="n1", labels=labels)
+    script.pod("b", labels=labels, spread=(Spread(HOSTNAME, Selector(labels)),)).call(parked)
+    script.do(DeleteNode("n2"))
+    failure = judge((script.call(parked) if woken else script).expire().history).failure
+    assert failure.key == ("fits-gets-bound", "spread/node-deleted")
+    matches = Waivers.of(read_target("kube-scheduler")).matches(failure, facts(failure))
+    assert len(matches) == woken
