@@ -82,7 +82,7 @@ class SchedulerDriver(BaseDriver):
 
     def _take(self, step: AnyStep) -> bool:
         made = getattr(step, "pod", None) in self._lane.names.made.copy().values()
-        if self.over or (made and not isinstance(step, ReapPod | Release)):
+        if self.over or (made and not isinstance(step, ReapPod | Intercept | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
         if isinstance(step, CreatePod) and arrives and self._brings_unnamed_writes(step):

@@ -8,8 +8,8 @@ from itertools import cycle, islice
 from conformance.cluster.endpoint import Endpoint
 from conformance.drivers.driver import Setting
 from conformance.errors import HarnessError, SubjectError
-from conformance.findings.reducer import without_ties
 from conformance.findings.replayer import Replayer, Sighting
+from conformance.findings.ties import without_ties
 from conformance.invariants.catalogue import Failure, applicable
 from conformance.lane.lane import Lane, open_lane
 from conformance.machines.catalogue import machines_for

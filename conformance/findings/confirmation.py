@@ -1,14 +1,17 @@
 """Replays that tell how real a violation is: whether it stands, and how often it recurs."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from conformance.findings.edits import Steps
 from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
+from conformance.findings.ties import without_ties
 from conformance.history.recorder import AbandonedError
 
 # Ties between nodes are broken at random, so one replay that passes shows little.
 TRIES = 5
+_DECIDED = 2
 _COUNTING_SECONDS = 30.0
 
 
@@ -17,25 +20,32 @@ def confirm(
 ) -> Sighting | None:
     """The violation with all the patience that it is owed, or None if it does not stand.
 
-    It is tried in the process that showed it, in fresh ones, and last in a fresh one that is first
-    given the earlier examples. Any other violation on the way is handed to `met`.
+    It is tried in the process that showed it, in fresh ones, in fresh ones with its ties decided as
+    they were, and last in a fresh one that is first given the earlier examples. Any other violation
+    on the way is handed to `met`.
     """
     if sighting.stands:
         return sighting
-    old = [(False, ())] if sighting.earlier else []
-    life = [(True, sighting.earlier)] if sighting.earlier else []
-    of = 0
-    for fresh, earlier in (*old, *[(True, ())] * TRIES, *life):
-        found = replayer.attempt(sighting.steps, CONFIRMING, fresh=fresh, earlier=earlier)
-        counts = fresh and not earlier
-        of += counts
-        if found and found.failure.key == sighting.failure.key:
-            return replace(
-                found, earlier=() if counts else sighting.earlier, failed=int(counts), of=of
-            )
-        if found:
+
+    def again(steps: Steps, fresh: bool = True, earlier: Sequence[Steps] = ()) -> Sighting | None:
+        found = replayer.attempt(steps, CONFIRMING, fresh=fresh, earlier=earlier)
+        if found and found.failure.key != sighting.failure.key:
             met(found)
-    return None
+            return None
+        return found
+
+    life, decided = sighting.earlier, without_ties(sighting.failure)
+    if life and (found := again(sighting.steps, fresh=False)):
+        return replace(found, earlier=life)
+    for steps, tries in (
+        (sighting.steps, TRIES),
+        (decided, _DECIDED * (decided != sighting.steps)),
+    ):
+        for of in range(1, tries + 1):
+            if found := again(steps):
+                return replace(found, earlier=(), failed=1, of=of)
+    found = again(sighting.steps, earlier=life) if life else None
+    return found and replace(found, earlier=life, of=TRIES)
 
 
 def count(replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None]) -> Sighting:

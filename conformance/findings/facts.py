@@ -9,15 +9,16 @@ from conformance.findings.edits import Edit
 from conformance.findings.fact import Fact
 from conformance.findings.pending_facts import pending_facts
 from conformance.findings.step_fields import extremes, field_paths, moderated
+from conformance.findings.ties import intercepted
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
-from conformance.history.entries import Delivered, Ended, Relisted, Stepped, Stored
+from conformance.history.entries import Delivered, Relisted, Stepped, Stored
 from conformance.history.timeline import Exchange, timeline
 from conformance.invariants.catalogue import Failure
 from conformance.invariants.models.assumptions import with_assumptions
 from reference_impl.constraints.fit import FIT
 from reference_impl.objects import Pod, World
 from reference_impl.objects.kinds import Kind, kind_named
-from strategies.steps import AddNode, CreatePod, Intercept, Release
+from strategies.steps import AddNode, CreatePod, Release
 from strategies.steps.trace import AnyStep
 
 
@@ -76,7 +77,7 @@ class _Reader:
 
     def calls(self) -> Iterator[Fact]:
         """Each write that was held or failed, and what became of its pod meanwhile."""
-        intercepts = self._intercepts()
+        intercepts = {met.position: number for number, _, met in intercepted(self._line)}
         for each in self._line.every_exchange():
             if each.position >= self._end or not each.call.write:
                 continue
@@ -185,21 +186,6 @@ class _Reader:
     def _number(self, position: int) -> int:
         """The number of the step that was under way."""
         return max(bisect_left(self._starts, position) - 1, 0)
-
-    def _intercepts(self) -> dict[int, int]:
-        """The number of the intercept that each write met, by the position of the write."""
-        calls = {each.position: each.call for each in self._line.every_exchange()}
-        armed: list[tuple[str, int]] = []
-        met = {}
-        for at, entry in self._entries:
-            if isinstance(entry, Stepped) and isinstance(entry.step, Intercept):
-                armed.append((entry.step.write, self._number(at + 1)))
-            elif isinstance(entry, Ended):
-                break
-            elif at in calls and (first := [e for e in armed if e[0] == calls[at].write][:1]):
-                armed.remove(first[0])
-                met[at] = first[0][1]
-        return met
 
     def _undisturbed(self, exchange: Exchange[Call], intercept: int | None) -> Edit:
         if intercept is None:

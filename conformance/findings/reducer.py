@@ -5,18 +5,12 @@ breaks ties at random, so the passes are few and coarse.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from conformance.findings.edits import Steps
 from conformance.findings.shortening import COARSE, FINE
 from conformance.findings.simplifying import plainer
-from conformance.history.calls import Bind
-from conformance.history.entries import Stepped
-from conformance.history.timeline import timeline
+from conformance.findings.ties import without_ties
 from conformance.invariants.catalogue import Failure
-from strategies.steps import (
-    CreatePod,
-)
 
 
 def reduce(
@@ -50,24 +44,3 @@ def reduce(
     while in_time() and sum(map(improve, (*FINE, plainer))):
         pass
     return best
-
-
-def without_ties(failure: Failure) -> Steps:
-    """Pods are born where the subject put them, so that no replay depends on its luck."""
-    history, line = failure.history, timeline(failure.history)
-    marks = [position for position, _ in history.each(Stepped)] + [line.now]
-    steps = failure.steps
-    for bind in line.exchanges(Bind):
-        index = sum(position < bind.position for position in marks) - 1
-        step = steps[index] if 0 <= index < len(steps) - 1 else None
-        plain = bind.succeeded and not bind.held and isinstance(step, CreatePod)
-        several = len(line.truth(bind.position).nodes) > 1
-        if (
-            isinstance(step, CreatePod)
-            and plain
-            and several
-            and step.pod == bind.call.pod
-            and not (step.spec.claims or step.spec.volumes)
-        ):
-            steps[index] = replace(step, node=bind.call.node)
-    return steps

@@ -128,3 +128,8 @@ class Undecoded:
 
 
 Call = Bind | Handover | StatusWrite | Removal | Event | OtherWrite | Undecoded
+
+
+def written_name(call: Call) -> str:
+    """The short name of the object that is written, of whatever kind."""
+    return call.name if isinstance(call, OtherWrite) else call.pod

@@ -19,6 +19,7 @@ from conformance.history.calls import (
     Removal,
     StatusWrite,
     Undecoded,
+    written_name,
 )
 from conformance.history.entries import Answered, Arrived
 from conformance.history.recorder import Recorder
@@ -45,8 +46,7 @@ class HeldCall:
 
     @property
     def name(self) -> str:
-        """The short name of the object that is written, of whatever kind."""
-        return self.call.name if isinstance(self.call, OtherWrite) else self.call.pod
+        return written_name(self.call)
 
 
 class Interceptor:
@@ -174,7 +174,8 @@ class Interceptor:
 
     async def _recorded(self, call: Call, send: Send, sender: Identity) -> Answer:
         number = next(self._ids)
-        intercept = next((each for each in self.armed if each.write == call.write), None)
+        meeting = (each for each in self.armed if each.meets(call.write, written_name(call)))
+        intercept = next(meeting, None)
         self.armed = tuple(each for each in self.armed if each is not intercept)
         planned = intercept.outcome if intercept else "pass"
         outcome: asyncio.Future[Outcome | None] = asyncio.get_running_loop().create_future()

@@ -1,6 +1,6 @@
 """Steps that disturb the subject: its writes, its watches and its process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from strategies.steps.base import Outcome, Step, Watch, Write
@@ -36,14 +36,20 @@ class Hold:
 
 @dataclass(frozen=True)
 class Intercept(Step):
-    """The proxy holds or fails the subject's next write of a kind."""
+    """The proxy holds or fails the subject's next write of a kind; with `pod`, the next for it."""
 
     write: Write
     outcome: Literal["hold"] | Outcome = "hold"
+    pod: str | None = field(default=None, kw_only=True)
     do: Literal["intercept"] = "intercept"
 
+    def meets(self, write: Write | None, name: str) -> bool:
+        return write == self.write and self.pod in (None, name)
+
     def __str__(self) -> str:
-        return _OUTCOMES[self.outcome].format(f"the next {_WRITES.get(self.write, self.write)}")
+        whose = f" of {self.pod}" if self.pod else ""
+        write = _WRITES.get(self.write, self.write)
+        return _OUTCOMES[self.outcome].format(f"the next {write}{whose}")
 
 
 @dataclass(frozen=True)

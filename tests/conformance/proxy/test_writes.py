@@ -48,6 +48,13 @@ def test_a_fault_hits_one_write_of_its_kind(lane, subject, pod, binding):
     assert [each.applied for each in timeline(lane.history).exchanges(Removal)] == [False, True]
 
 
+def test_an_intercept_that_names_a_pod_lets_the_writes_of_others_by(lane, subject, pods, pod):
+    lane.take(CreatePod("b"))
+    lane.take(Intercept("removal", "fail", pod="b"))
+    other = f"{pods}/{lane.names.real('b')}"
+    assert [subject.call("DELETE", each)[0] for each in (pod, other, other)] == [200, 500, 200]
+
+
 def test_yaml_is_judged_and_what_cannot_be_read_is_unknown(lane, subject, pod, binding):
     condition = {
         "type": "PodScheduled",
