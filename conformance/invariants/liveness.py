@@ -18,7 +18,9 @@ from strategies.features import Feature
     causes="`BLOCKER/CHANGE`, such as `resources/pod-deleted`. BLOCKER kept the pod off the node "
     "at its last attempt: a constraint, `resources`, `pod-count` or `gate` (for a new node, those "
     "of the other nodes, joined by `+`). CHANGE lifted it. For a nominee that was in the way and "
-    "changed, `nomination/CHANGE/BLOCKER`. Otherwise `after-failed-bind`, or `never-blocked`.",
+    "changed, `nomination/CHANGE/BLOCKER`. A pod that was born while the watch of pods was delayed "
+    "may have met any pod that was there during the delay. Otherwise `after-failed-bind`, or "
+    "`never-blocked`.",
 )
 def fits_gets_bound(history: History) -> Iterator[Result]:
     """Once faults stop, a pod that fits is bound (one whose bind failed: with `retries-binds`)."""
@@ -69,7 +71,8 @@ def preemptor_progresses(history: History) -> Iterator[Result]:
     promised_by="Kubernetes docs, Pod Priority and Preemption: nominatedNodeName tracks the room "
     "reserved for a pending pod, so the reservation ends with the nomination.",
     causes="`nomination/CHANGE/BLOCKER`: `nominee-deleted`, `nominee-bound` (to another node) or "
-    "`nomination-withdrawn`, and how the nominee was in the way. `nomination/void` if it is kept "
+    "`nomination-withdrawn`, and how the nominee was in the way. A nominee that is terminating "
+    "counts as deleted, also for a pod that comes later. `nomination/void` if it is kept "
     "although the nominee can no longer go to that node.",
     needs=(Feature.PREEMPTION, Feature.NOMINATION),
 )

@@ -30,6 +30,7 @@ def stall(line: Timeline, position: int, obligation: Obligation, features: Featu
     if obligation.preempts and not any(line.uid_of(each) in living for each, _ in failures):
         wakeups.append(MissedWakeup(line, position, obligation, preempts=True, waits=True))
     wakeups.append(MissedWakeup(line, position, obligation, preempts=False, lingers=True))
+    wakeups.append(MissedWakeup(line, position, obligation, obligation.preempts, overtakes=True))
     liftings = filter(None, (each.lifting() for each in wakeups))
     lifted, unblocking = next(liftings, (-1, Stall("never-blocked")))
     failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))

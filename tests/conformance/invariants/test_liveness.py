@@ -9,9 +9,11 @@ from strategies.features import Feature
 from strategies.steps import (
     AddNode,
     CreatePod,
+    DelayWatch,
     DeletePod,
     ReapPod,
     ResizePod,
+    ResumeWatch,
     SetPhase,
     UpdateNode,
     UpdatePod,
@@ -49,6 +51,21 @@ class TestFitsGetsBound:
         script = Script().node().pod("a", "3").lag("pods").do(DeletePod("a")).pod("b", "3")
         script.relist("pods").call(Bind("a", "n1"), 404)
         assert parked(script, "b").expire().failure == ("fits-gets-bound", "resources/pod-deleted")
+
+    @pytest.mark.parametrize("name", ["b", "old"])
+    def test_a_pod_may_have_met_an_obstacle_that_went_in_the_same_relist(self, name):
+        script = Script().node().pod("a", "3", on="n1").pod("old", "0", on="n1")
+        script.do(DelayWatch("pods")).lag("pods").do(DeletePod("a"), DeletePod("old"))
+        parked(script.pod(name, "3").relist("pods"), name)
+        assert script.expire().failure == ("fits-gets-bound", "resources/pod-deleted")
+
+    @pytest.mark.parametrize(
+        ("resumed", "cause"), [(False, "resources/pod-deleted"), (True, "never-blocked")]
+    )
+    def test_a_pod_overtakes_a_change_only_within_one_delay(self, resumed, cause):
+        script = Script().node().pod("a", "3", on="n1").do(DelayWatch("pods"), DeletePod("a"))
+        script.do(*[ResumeWatch("pods")] * resumed).pod("b", "3")
+        assert parked(script, "b").expire().failure == ("fits-gets-bound", cause)
 
     def test_a_bound_pod_passes(self):
         assert crowded().do(DeletePod("a")).bind("b").expire().holds("fits-gets-bound")
