@@ -48,7 +48,7 @@ def preempt(
         return
     setup, pod = planned
     yield from prepared(factory, setup)
-    if rng.chance(0.06):
+    if rng.chance(0.15):
         yield replace(pod, spec=replace(pod.spec, may_preempt=False))
         pod = replace(pod, pod=factory.pod_name(factory.cluster.world()))
     elif not close and rng.chance(0.4):
