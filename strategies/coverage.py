@@ -24,10 +24,10 @@ from strategies.steps import (
     Watch,
     Write,
 )
-from strategies.vocabulary import Vocabulary
+from strategies.vocabulary import RECENT, Vocabulary
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=RECENT)
 def unblockings(vocabulary: Vocabulary) -> tuple[Unblocking, ...]:
     """Each blocker, with each kind of change that can lift it."""
     every = catalogue.generations(vocabulary)

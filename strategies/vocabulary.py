@@ -21,6 +21,8 @@ NODE_LABELS: LabelValues = {
     "disk": ("ssd", "hdd", ""),
     "rank": ("1", "2", "3", "x"),
 }
+# How many vocabularies a cache keeps. Nearly each example has one of its own.
+RECENT = 8
 
 
 @dataclass(frozen=True)

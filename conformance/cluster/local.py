@@ -33,6 +33,7 @@ from conformance.processes import Process, scratch_folder
 STORE_SOCKET = "unix://store:0"
 _PORT_ATTEMPTS = 3
 _LOG_LINES_SEARCHED = 200
+_MIB_PER_CORE = 512
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP)
 
 
@@ -173,8 +174,11 @@ def _if_damaged(program: Path) -> str:
 def _start(command: Sequence[str], folder: Path, name: str) -> Process:
     # etcd reads any flag from ETCD_*, and refuses one that is also on its command line.
     env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
-    # The heaps are small and the cores few, so trade memory for fewer collections.
-    return Process(command, log=folder / f"{name}.log", env={"GOGC": "300", **env}, cwd=folder)
+    # A small heap is seldom collected, to spare the cores. The watch caches grow with the rate of
+    # writes, and so with the cores, and must not take four times their size.
+    limit = _MIB_PER_CORE * max(os.cpu_count() or 1, 2)
+    env = {"GOGC": "300", "GOMEMLIMIT": f"{limit}MiB", **env}
+    return Process(command, log=folder / f"{name}.log", env=env, cwd=folder)
 
 
 def _write_credentials(folder: Path) -> Endpoint:

@@ -1,5 +1,6 @@
 """One lane's search: replay the corpus, generate examples, and hand each failure to the triage."""
 
+import gc
 import math
 import time
 from collections import Counter
@@ -123,6 +124,8 @@ class _Search:
     def _draw(self, machine: Machine, replayer: Replayer, wanted: Callable[[], bool]) -> None:
         seed, ended = self._random.getrandbits(64), partial(self._ended, machine, replayer)
         Batch(machine, replayer.driver, self._job.features, self._seen, seed, wanted, ended).run()
+        # A batch leaves cycles, which are too old by now for the collections that come unasked.
+        gc.collect()
 
     def _ended(
         self, machine: Machine, replayer: Replayer, steps: int, error: Exception | None

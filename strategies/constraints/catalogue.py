@@ -21,7 +21,7 @@ from strategies.objects import batch
 from strategies.objects.budgets import BUDGETS
 from strategies.objects.edit import Edit
 from strategies.steps import Watch
-from strategies.vocabulary import Vocabulary
+from strategies.vocabulary import RECENT, Vocabulary
 
 GENERATIONS = (
     resources.RESOURCES,
@@ -43,7 +43,7 @@ GENERATIONS = (
 )
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=RECENT)
 def generations(vocabulary: Vocabulary) -> Mapping[Blocker, Generation]:
     """The constraints that an example can set up."""
     found = [each for each in GENERATIONS if vocabulary.allows(each.constraint.feature)]
@@ -53,13 +53,13 @@ def generations(vocabulary: Vocabulary) -> Mapping[Blocker, Generation]:
     return {each.constraint.blocker: each for each in found}
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=RECENT)
 def adders(vocabulary: Vocabulary) -> Mapping[Blocker, Adder]:
     """How to add each constraint that is written in a pod's own spec."""
     return {blocker: each.add for blocker, each in generations(vocabulary).items() if each.add}
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=RECENT)
 def edits(vocabulary: Vocabulary) -> tuple[Edit, ...]:
     """How an example can change objects other than pods and nodes."""
     offered = (edit for each in generations(vocabulary).values() for edit in each.edits)
