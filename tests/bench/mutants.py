@@ -26,6 +26,10 @@ from tests.nightly.lanes import first_failure, search_in_lanes
 SECONDS = 60
 # How many of each seed's draw have been looked at to tune the search. No later seed has those.
 TUNED_ON = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84}
+# Seeds up to this one draw only these changes, and have used them up.
+_LAST_COARSE_SEED = 6
+_COARSE = ("skip the handler", "drop the statement", "flip the condition", "change the bound")
+NEXT_SEED = max(TUNED_ON) + 1
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
 sys.exit(0 if rules.tell_a_mutant_apart() else 1)
@@ -61,7 +65,7 @@ def hunt(folder: Path, out: Path, options: Namespace) -> Finding | None:
 
 
 def drawn(seed: int) -> list[Mutant]:
-    candidates = list(mutants())
+    candidates = [each for each in mutants() if seed > _LAST_COARSE_SEED or each.change in _COARSE]
     Random(seed).shuffle(candidates)
     earlier = takewhile(lambda other: other != seed, TUNED_ON)
     seen = {each for other in earlier for each in drawn(other)[: TUNED_ON[other]]}
@@ -78,7 +82,7 @@ def counting(seed: int, folder: Path) -> Iterator[tuple[int, Mutant]]:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=NEXT_SEED)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path("results/mutants"))
@@ -90,6 +94,8 @@ def main() -> None:
             outcome = [f"`{found.invariant}`", f"{times[-1]:.0f}"] if found else ["", "missed"]
             rows.append([f"{mutant.file}:{mutant.line}", mutant.change, *outcome])
             print(number, mutant.code, *rows[-1], file=sys.stderr, flush=True)
+    if len(rows) < options.count:
+        sys.exit(f"only {len(rows)} unseen mutants count: add a kind of change to mutation.py")
     print(table(["Mutant", "Change", "Caught by", "Seconds"], rows))
     print(f"\n{len(rows)} of the first {number} that were drawn count.")
     caught = sum(map(math.isfinite, times))

@@ -17,6 +17,7 @@ DECIDING = (
     "constraints/*.py",
 )
 _NEIGHBOURS = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+_OPPOSITES = {"any": "all", "all": "any", "min": "max", "max": "min"}
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ def mutants() -> Iterator[Mutant]:
         inside = {node for each in functions if each.name != "__init__" for node in ast.walk(each)}
         for index, node in enumerate(ast.walk(tree)):
             for change, _ in _changes(node) if node in inside else ():
-                code = ast.unparse(node).splitlines()[0]
-                yield Mutant(str(path.relative_to(PACKAGE)), node.lineno, change, code, index)
+                code = ast.unparse(node).splitlines()[0].strip()
+                line = (node.ifs[-1] if isinstance(node, ast.comprehension) else node).lineno
+                yield Mutant(str(path.relative_to(PACKAGE)), line, change, code, index)
 
 
 def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
@@ -64,7 +66,16 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
             yield "drop the statement", ast.Pass()
         case ast.If(test=test) | ast.IfExp(test=test):
             yield "flip the condition", but(test=ast.UnaryOp(ast.Not(), test))
-        case ast.BoolOp(op=op):
+        case ast.BoolOp(op=op, values=values):
             yield "flip the condition", but(op=ast.Or() if isinstance(op, ast.And) else ast.And())
+            for part, rest in (("first", values[1:]), ("last", values[:-1])):
+                yield f"drop the {part} part", but(values=rest) if rest[1:] else rest[0]
+        case ast.Expr(value=ast.Yield() | ast.YieldFrom()):
+            yield "drop the yield", but(value=ast.YieldFrom(ast.Tuple([], ast.Load())))
+        case ast.comprehension(ifs=[*others, last]):
+            yield "drop the filter", but(ifs=others)
+            yield "flip the filter", but(ifs=[*others, ast.UnaryOp(ast.Not(), last)])
+        case ast.Call(func=ast.Name(id=name)) if name in _OPPOSITES:
+            yield "call the opposite", but(func=ast.Name(_OPPOSITES[name], ast.Load()))
         case ast.Compare(ops=[op]) if type(op) in _NEIGHBOURS:
             yield "change the bound", but(ops=[_NEIGHBOURS[type(op)]()])

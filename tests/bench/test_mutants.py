@@ -1,4 +1,4 @@
-from tests.bench.mutants import TUNED_ON, counts, drawn, install
+from tests.bench.mutants import NEXT_SEED, TUNED_ON, counts, drawn, install
 from tests.bench.mutation import mutants
 
 EVERY = list(mutants())
@@ -29,3 +29,8 @@ def test_a_new_seed_draws_none_of_the_mutants_that_were_tuned_on():
     seen = [each for seed, count in TUNED_ON.items() for each in drawn(seed)[:count]]
     assert len(set(seen)) == sum(TUNED_ON.values())
     assert set(drawn(99)) == set(EVERY) - set(seen)
+
+
+def test_the_next_seed_has_enough_to_draw_from():
+    # About one in three counts, and a measurement takes 30.
+    assert len(drawn(NEXT_SEED)) >= 150
