@@ -25,6 +25,10 @@ RACES = [file for file in LISTED if RACE in trace_file.loads(file.read_text()).s
 KNOWN = [file for file in LISTED if file not in RACES]
 KNOWN += sorted((Path(__file__).parent / "variants").glob("*.json"))
 UNLISTED = sorted((Path(__file__).parent / "unlisted").glob("*.json"))
+# The others are of a later release.
+UNEXCUSED = [
+    file for file in UNLISTED if trace_file.loads(file.read_text()).target == "kube-scheduler"
+]
 MODELS = {
     "127464": "reference+node-deletion-wakes-nobody",
     "128307": "reference+costs-first-victim",
@@ -67,7 +71,7 @@ def outcome(endpoint, spec, file, tries):
 @pytest.fixture(scope="module")
 def replayed(endpoint):
     """A stuck pod is mostly waiting, so the traces share the time."""
-    failing = [("kube-scheduler", file) for file in KNOWN]
+    failing = [("kube-scheduler", file) for file in KNOWN + UNEXCUSED]
     failing += [(bug.affected, bug.trace) for bug in BUGS]
     failing += [(flawed, bug.trace) for bug in BUGS if (flawed := MODELS.get(bug.name))]
     passing = [("reference", file) for file in KNOWN + UNLISTED + RACES]
@@ -101,6 +105,15 @@ def test_a_known_issue_is_real_avoidable_and_gone_without_its_trigger(replayed, 
     expected = read(file).invariant, read(file).cause, "known"
     assert replayed["kube-scheduler", file].result() == expected
     assert replayed["reference", file].result() is None
+
+
+@pytest.mark.parametrize("file", UNEXCUSED, ids=lambda file: file.stem)
+def test_an_unlisted_bug_of_the_default_release_fails_it(replayed, file):
+    assert replayed["kube-scheduler", file].result() == (
+        read(file).invariant,
+        read(file).cause,
+        "fail",
+    )
 
 
 @pytest.mark.parametrize("file", UNLISTED + RACES, ids=lambda file: file.stem)
