@@ -24,12 +24,12 @@ from tests.conformance.in_process import job_for
 from tests.nightly.lanes import first_failure, search_in_lanes
 
 SECONDS = 60
-# How many of each seed's draw have been looked at to tune the search. No later seed has those.
-TUNED_ON = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84}
+# How many of each seed's draw have been looked at, and so are not blind. No later seed has those.
+LOOKED_AT = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84, 7: 83}
 # Seeds up to this one draw only these changes, and have used them up.
 _LAST_COARSE_SEED = 6
 _COARSE = ("skip the handler", "drop the statement", "flip the condition", "change the bound")
-NEXT_SEED = max(TUNED_ON) + 1
+NEXT_SEED = max(LOOKED_AT) + 1
 _IN_CHILD = """
 import sys, tests.bench.written_rules as rules
 sys.exit(0 if rules.tell_a_mutant_apart() else 1)
@@ -67,8 +67,8 @@ def hunt(folder: Path, out: Path, options: Namespace) -> Finding | None:
 def drawn(seed: int) -> list[Mutant]:
     candidates = [each for each in mutants() if seed > _LAST_COARSE_SEED or each.change in _COARSE]
     Random(seed).shuffle(candidates)
-    earlier = takewhile(lambda other: other != seed, TUNED_ON)
-    seen = {each for other in earlier for each in drawn(other)[: TUNED_ON[other]]}
+    earlier = takewhile(lambda other: other != seed, LOOKED_AT)
+    seen = {each for other in earlier for each in drawn(other)[: LOOKED_AT[other]]}
     return [each for each in candidates if each not in seen]
 
 

@@ -1,4 +1,4 @@
-from tests.bench.mutants import NEXT_SEED, TUNED_ON, counts, drawn, install
+from tests.bench.mutants import NEXT_SEED, LOOKED_AT, counts, drawn, install
 from tests.bench.mutation import mutants
 
 EVERY = list(mutants())
@@ -25,9 +25,9 @@ def test_a_mutant_counts_if_it_works_at_all_and_breaks_a_written_rule(tmp_path):
         assert counts(tmp_path) is expected, mutant
 
 
-def test_a_new_seed_draws_none_of_the_mutants_that_were_tuned_on():
-    seen = [each for seed, count in TUNED_ON.items() for each in drawn(seed)[:count]]
-    assert len(set(seen)) == sum(TUNED_ON.values())
+def test_a_new_seed_draws_none_of_the_mutants_that_were_looked_at():
+    seen = [each for seed, count in LOOKED_AT.items() for each in drawn(seed)[:count]]
+    assert len(set(seen)) == sum(LOOKED_AT.values())
     assert set(drawn(99)) == set(EVERY) - set(seen)
 
 
