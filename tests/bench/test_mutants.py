@@ -1,4 +1,4 @@
-from tests.bench.mutants import NEXT_SEED, LOOKED_AT, counts, drawn, install
+from tests.bench.mutants import LOOKED_AT, NEXT_SEED, counts, drawn, install
 from tests.bench.mutation import mutants
 
 EVERY = list(mutants())
