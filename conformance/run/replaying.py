@@ -1,6 +1,7 @@
 """`schedcheck replay`: one saved trace, in one lane in this process."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -101,6 +102,11 @@ def _replay(
     with blaming(cluster), lane_work(cluster.endpoint, target, job, coordination, progress) as work:
         try:
             _until_it_fails(work, machine, trace)
+            if trace.earlier and (excused := work.triage.latest) and not work.triage.unreduced:
+                # That may have been an earlier example's failure, with the steps never reached.
+                work.triage.latest = None
+                _until_it_fails(work, machine, replace(trace, earlier=()))
+                work.triage.latest = work.triage.latest or excused
         except RejectedStepError as error:
             raise InputError(f"{path}: {error}") from None
         work.triage.count_latest(_REDUCTION_SECONDS * reduce)

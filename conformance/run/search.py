@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from random import Random
 
@@ -60,7 +61,10 @@ class _Search:
     def run(self) -> None:
         with suppress(AbandonedError):
             for file, text in self._job.corpus.items():
-                self._recall(file, trace_file.loads(text))
+                trace = trace_file.loads(text)
+                if self._recall(file, trace) and trace.earlier:
+                    # It may have ended in an earlier example, with the steps never reached.
+                    self._recall(file, replace(trace, earlier=()))
             self._generate()
         self._work.stoppable = False
         with suppress(AbandonedError):
@@ -70,8 +74,12 @@ class _Search:
             while self._triage.unreduced and self._work.left > 0:
                 self._reduce_next(min(_REDUCTION_SECONDS, share))
 
-    def _recall(self, file: str, trace: Trace) -> None:
-        """A saved trace is judged by what it was judged by then, as far as this run judges that."""
+    def _recall(self, file: str, trace: Trace) -> bool:
+        """A saved trace is judged by what it was judged by then, as far as this run judges that.
+
+        Says whether it broke something, and yet gave the run no new reason to fail.
+        """
+        failing = len(self._triage.unreduced)
         machine = next(each for each in self._machines if each.name == trace.machine)
         features = self._job.features & frozenset(trace.features or self._job.features)
         with self._triage.driving(machine, features=features) as replayer:
@@ -90,7 +98,8 @@ class _Search:
                 self._counter.corpus_example(result)
                 self._judged(result.failure)
                 if result.failure or replayer.driver.cut_short:
-                    break
+                    return len(self._triage.unreduced) == failing
+        return False
 
     def _generate(self) -> None:
         """Lanes start on different machines, so that even a short run has each of them."""

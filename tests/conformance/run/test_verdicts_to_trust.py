@@ -108,6 +108,24 @@ def test_the_corpus_takes_nothing_from_the_search(run, tmp_path):
     assert "undeclared-feature.json is not judged" in report["runs"][0]["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "replay corpus/old.json fork.toml",
+        "run fork.toml --corpus=corpus --workers=1 --examples=1 --seed=1 --fail-fast",
+    ],
+)
+def test_a_known_issue_in_an_earlier_example_does_not_hide_the_steps(run, tmp_path, command):
+    (tmp_path / "fork.toml").write_text(BROKEN_TAINTS)
+    trace = json.loads((KNOWN / "host-port-once-shared.json").read_text())
+    written = {"schema_version": 1, "earlier": [trace["steps"]], "steps": TAINTED}
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus" / "old.json").write_text(json.dumps(written))
+    report = run(*command.split(), "--baseline=none", code=1)
+    found = {(each["cause"], each["status"]) for each in report["findings"]}
+    assert found == {("host-port/once-shared", "known"), ("taint", "fail")}
+
+
 def test_a_level_that_never_ran_leaves_no_verdict(run):
     report = run("run", "reference", "--workers=1", "--examples=1", "--seed=2", code=3)
     assert report["runs"][0]["reasons"][0].startswith("no example ran at the component level")
