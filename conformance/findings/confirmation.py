@@ -11,7 +11,7 @@ from conformance.history.recorder import AbandonedError
 
 # Ties between nodes are broken at random, so one replay that passes shows little.
 TRIES = 5
-_DECIDED = 2
+_TRIES_WITHOUT_TIES = 2
 _COUNTING_SECONDS = 30.0
 
 
@@ -37,10 +37,8 @@ def confirm(
     life, decided = sighting.earlier, without_ties(sighting.failure)
     if life and (found := again(sighting.steps, fresh=False)):
         return replace(found, earlier=life)
-    for steps, tries in (
-        (sighting.steps, TRIES),
-        (decided, _DECIDED * (decided != sighting.steps)),
-    ):
+    forms = [(sighting.steps, TRIES), (decided, _TRIES_WITHOUT_TIES)]
+    for steps, tries in forms if decided != sighting.steps else forms[:1]:
         for of in range(1, tries + 1):
             if found := again(steps):
                 return replace(found, earlier=(), failed=1, of=of)

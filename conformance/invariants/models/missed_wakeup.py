@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from conformance.history.calls import Bind, Call, StatusWrite
-from conformance.history.entries import Barrier, Delivered, Relisted, Stepped
+from conformance.history.entries import Barrier, Delivered, Relisted
 from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.models.assumptions import assumptions, with_assumptions
 from conformance.invariants.models.outlook import Obligation
@@ -14,7 +14,6 @@ from reference_impl.objects import Pod, World
 from reference_impl.objects.kinds import KINDS, kind_named
 from reference_impl.preemption import PREEMPTION
 from strategies.situations import object_change, pod_change
-from strategies.steps import DelayWatch, ResumeWatch
 
 _TELLING = (Delivered, Relisted, Barrier)
 _NOMINATION_ENDS = ("nominee-deleted", "nominee-bound", "nomination-withdrawn")
@@ -34,8 +33,8 @@ class MissedWakeup:
 
     If the pod `preempts`, pods of lower priority do not block it. If it also `waits`, those that
     are terminating do, until they are gone. If a deleted pod `lingers`, it blocks until its bind
-    is answered. If the pod `overtakes`, it came over a delayed watch, and is tried before the
-    subject has digested what became of other pods during that delay.
+    is answered. If the pod was born while its watch was `delayed_since` a position, it is tried
+    before the subject has digested what became of other pods during that delay.
     """
 
     line: Timeline
@@ -44,7 +43,7 @@ class MissedWakeup:
     preempts: bool
     waits: bool = False
     lingers: bool = False
-    overtakes: bool = False
+    delayed_since: int | None = None
 
     def lifting(self) -> tuple[int, Stall] | None:
         """When and how the first obstacle that the pod met at its last attempt was lifted.
@@ -53,7 +52,9 @@ class MissedWakeup:
         """
         snapshots = [at + 1 for at in self._tellings() if at < self.position]
         worlds = [self._known(snapshot) for snapshot in snapshots]
-        worlds = self._with_early_pod(snapshots, worlds) if self.overtakes else worlds
+        if self.delayed_since is not None:
+            first = max(bisect_right(snapshots, self.delayed_since) - 1, 0)
+            worlds = self._with_early_pod(worlds, first)
         blockers = [self._blockers(world) for world in worlds]
         blocked = [index for index, each in enumerate(blockers) if each]
         if not blocked:
@@ -92,20 +93,13 @@ class MissedWakeup:
             return None
         return Stall(self._cause(Blocker.NOMINATION, "nominee-deleted", world), Blocker.NOMINATION)
 
-    def _with_early_pod(self, snapshots: list[int], worlds: list[World]) -> list[World]:
-        """The pod is there from the start of the delay in which it was born, if there is one."""
-        own, start = self.obligation.pod, None
-        born = self.line.births[own.uid][0]
-        for at, entry in enumerate(self.line.entries[:born]):
-            match entry:
-                case Stepped(step=DelayWatch(watch="pods", standby=False)):
-                    start = at
-                case Stepped(step=ResumeWatch(watch="pods")) | Relisted(watch="pods"):
-                    start = None
+    def _with_early_pod(self, worlds: list[World], first: int) -> list[World]:
+        """The pod is there from the `first` of these worlds on."""
+        own = self.obligation.pod
         told = (at for at, each in enumerate(worlds) if any(p.uid == own.uid for p in each.pods))
-        if start is None or (came := next(told, None)) is None:
+        if (came := next(told, None)) is None:
             return worlds
-        first, arrived = max(bisect_right(snapshots, start) - 1, 0), worlds[came]
+        arrived = worlds[came]
         pod = [each for each in arrived.pods if each.uid == own.uid]
         others = ([p for p in each.pods if p.name != own.name] for each in worlds[first:came])
         early = (replace(arrived, pods=(*each, *pod)) for each in others)

@@ -1,6 +1,7 @@
 """The symptom of a pod that stays pending: what last stood in its way, or what last went wrong."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from conformance.history.calls import Bind, Call, Removal, StatusWrite
 from conformance.history.entries import Ended, Relisted, Stepped, Stored
@@ -12,6 +13,7 @@ from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import Blocker
 from reference_impl.objects import Pod
 from strategies.features import Feature, Features
+from strategies.steps import DelayWatch, ResumeWatch
 
 
 def stall(line: Timeline, position: int, obligation: Obligation, features: Features) -> Stall:
@@ -30,7 +32,8 @@ def stall(line: Timeline, position: int, obligation: Obligation, features: Featu
     if obligation.preempts and not any(line.uid_of(each) in living for each, _ in failures):
         wakeups.append(MissedWakeup(line, position, obligation, preempts=True, waits=True))
     wakeups.append(MissedWakeup(line, position, obligation, preempts=False, lingers=True))
-    wakeups.append(MissedWakeup(line, position, obligation, obligation.preempts, overtakes=True))
+    if (since := _delay_at_birth(line, obligation.pod)) is not None:
+        wakeups.append(replace(wakeups[0], delayed_since=since))
     liftings = filter(None, (each.lifting() for each in wakeups))
     lifted, unblocking = next(liftings, (-1, Stall("never-blocked")))
     failed, failure = max(((each.answered, name) for each, name in failures), default=(-1, ""))
@@ -47,6 +50,18 @@ def last_event(line: Timeline, position: int, obligation: Obligation) -> str:
     marks = (each for each in line.entries[:position] if isinstance(each, Stepped | Ended))
     *_, last = None, *marks
     return f"after-{last.step.do}" if isinstance(last, Stepped) else "at-the-end"
+
+
+def _delay_at_birth(line: Timeline, pod: Pod) -> int | None:
+    """Where the delay of the watch of pods began, if the pod was born during one."""
+    start = None
+    for at, entry in enumerate(line.entries[: line.births[pod.uid][0]]):
+        match entry:
+            case Stepped(step=DelayWatch(watch="pods", standby=False)):
+                start = at
+            case Stepped(step=ResumeWatch(watch="pods")) | Relisted(watch="pods"):
+                start = None
+    return start
 
 
 def _failures(
