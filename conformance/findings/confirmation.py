@@ -1,9 +1,10 @@
 """Replays that tell how real a violation is: whether it stands, and how often it recurs."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
+from conformance.errors import HarnessError
 from conformance.findings.edits import Steps
 from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
 from conformance.findings.ties import without_ties
@@ -27,8 +28,8 @@ def confirm(
     if sighting.stands:
         return sighting
 
-    def again(steps: Steps, fresh: bool = True, earlier: Sequence[Steps] = ()) -> Sighting | None:
-        found = replayer.attempt(steps, CONFIRMING, fresh=fresh, earlier=earlier)
+    def again(steps: Steps, fresh: bool = True) -> Sighting | None:
+        found = replayer.attempt(steps, CONFIRMING, fresh=fresh)
         if found and found.failure.key != sighting.failure.key:
             met(found)
             return None
@@ -42,8 +43,24 @@ def confirm(
         for of in range(1, tries + 1):
             if found := again(steps):
                 return replace(found, earlier=(), failed=1, of=of)
-    found = again(sighting.steps, earlier=life) if life else None
-    return found and replace(found, earlier=life, of=TRIES)
+    return _after_earlier(replayer, sighting, met) if life else None
+
+
+def _after_earlier(
+    replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None]
+) -> Sighting | None:
+    """An earlier example that breaks something else is left out."""
+    life = list(sighting.earlier)
+    try:
+        for result in replayer.results(sighting.steps, life, CONFIRMING):
+            if result.failure:
+                found = replayer.sighting(result.failure, CONFIRMING)
+                if found.failure.key == sighting.failure.key:
+                    return replace(found, earlier=tuple(life), of=TRIES)
+                met(found)
+    except HarnessError:
+        replayer.recover()
+    return None
 
 
 def count(replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None]) -> Sighting:

@@ -1,7 +1,7 @@
 """Runs examples on one subject, judges them, and remembers what its process has been through."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from conformance.drivers.driver import Driver
@@ -86,9 +86,31 @@ class Replayer:
                 self.recover()
                 raise
             result = self.finish()
-            if result.failure and not result.failure.non_fatal:
+            if _fatal(result):
                 break
         return result
+
+    def results(
+        self, steps: Steps, earlier: list[Steps], patience: float = 1.0, *, fresh: bool = True
+    ) -> Iterator[CheckResult]:
+        """The result of each of the `earlier` examples that fails, and last that of the steps.
+
+        One that fails is taken out of the list, and what follows it goes to a fresh process.
+        The steps are run only by a process that has had all the others, and passed them.
+        """
+        if fresh:
+            self.driver.renew()
+        while True:
+            given = tuple(earlier)
+            for example in given:
+                if _fatal(result := self.run(example, patience, fresh=False)):
+                    earlier.remove(example)
+                    yield result
+                    self.driver.renew()
+            if len(earlier) == len(given):
+                break
+            self.driver.renew()
+        yield self.run(steps, patience, fresh=False)
 
     def attempt(
         self,
@@ -129,3 +151,7 @@ class Replayer:
         """Get ready for another example. This raises in its turn if the cluster is gone."""
         self.driver.renew()
         self._clear()
+
+
+def _fatal(result: CheckResult) -> bool:
+    return result.failure is not None and not result.failure.non_fatal

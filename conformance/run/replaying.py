@@ -1,7 +1,6 @@
 """`schedcheck replay`: one saved trace, in one lane in this process."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from conformance.errors import HarnessError, InputError, RejectedStepError, Subj
 from conformance.findings.confirmation import TRIES
 from conformance.findings.coordination import Coordination
 from conformance.findings.corpus import unjudged_features
+from conformance.findings.edits import Steps
 from conformance.findings.evidence import history_text
 from conformance.machines.catalogue import Machine, machines_for
 from conformance.masking import masked
@@ -102,11 +102,6 @@ def _replay(
     with blaming(cluster), lane_work(cluster.endpoint, target, job, coordination, progress) as work:
         try:
             _until_it_fails(work, machine, trace)
-            if trace.earlier and (excused := work.triage.latest) and not work.triage.unreduced:
-                # That may have been an earlier example's failure, with the steps never reached.
-                work.triage.latest = None
-                _until_it_fails(work, machine, replace(trace, earlier=()))
-                work.triage.latest = work.triage.latest or excused
         except RejectedStepError as error:
             raise InputError(f"{path}: {error}") from None
         work.triage.count_latest(_REDUCTION_SECONDS * reduce)
@@ -115,11 +110,19 @@ def _replay(
 def _until_it_fails(work: LaneWork, machine: Machine, trace: Trace) -> None:
     """Each try is on a fresh process. The history of the first that passes is kept."""
     triage, counter, kept = work.triage, work.counter, False
+    earlier: list[Steps] = [*trace.earlier]
     with triage.driving(machine) as replayer:
         counter.start()
         for _ in range(TRIES):
             try:
-                result = replayer.run(trace.steps, earlier=trace.earlier)
+                for result in replayer.results(trace.steps, earlier):
+                    before = triage.latest
+                    counter.example(machine, result, replayer.driver.cut_short)
+                    work.progress.stats(counter.stats)
+                    if result.failure:
+                        triage.take(result.failure)
+                    if triage.unreduced:
+                        return
             except RejectedStepError:
                 raise
             except HarnessError as error:
@@ -127,14 +130,10 @@ def _until_it_fails(work: LaneWork, machine: Machine, trace: Trace) -> None:
                 counter.inconclusive(0, work.plain(error))
                 work.progress.stats(counter.stats)
                 continue
-            counter.example(machine, result, replayer.driver.cut_short)
-            work.progress.stats(counter.stats)
-            if result.failure:
-                triage.take(result.failure)
-            elif not kept:
+            if triage.latest is not before:
+                return
+            if not (result.failure or kept):
                 kept = True
                 work.progress.keep(history_text(result.history), masked(replayer.driver.log()))
                 if idle := len(trace.steps) - len(result.history.steps()):
                     work.progress.warn(f"{idle} of the {len(trace.steps)} steps did not apply")
-            if triage.latest:
-                break

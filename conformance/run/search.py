@@ -6,13 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from random import Random
 
 from conformance.cluster.endpoint import Endpoint
 from conformance.errors import HarnessError, InputError, RejectedStepError
 from conformance.findings.coordination import Coordination
+from conformance.findings.edits import Steps
 from conformance.findings.replayer import Replayer
 from conformance.history.recorder import AbandonedError
 from conformance.invariants.catalogue import Failure
@@ -61,10 +61,7 @@ class _Search:
     def run(self) -> None:
         with suppress(AbandonedError):
             for file, text in self._job.corpus.items():
-                trace = trace_file.loads(text)
-                if self._recall(file, trace) and trace.earlier:
-                    # It may have ended in an earlier example, with the steps never reached.
-                    self._recall(file, replace(trace, earlier=()))
+                self._recall(file, trace_file.loads(text))
             self._generate()
         self._work.stoppable = False
         with suppress(AbandonedError):
@@ -74,20 +71,20 @@ class _Search:
             while self._triage.unreduced and self._work.left > 0:
                 self._reduce_next(min(_REDUCTION_SECONDS, share))
 
-    def _recall(self, file: str, trace: Trace) -> bool:
-        """A saved trace is judged by what it was judged by then, as far as this run judges that.
-
-        Says whether it broke something, and yet gave the run no new reason to fail.
-        """
-        failing = len(self._triage.unreduced)
+    def _recall(self, file: str, trace: Trace) -> None:
+        """A saved trace is judged by what it was judged by then, as far as this run judges that."""
         machine = next(each for each in self._machines if each.name == trace.machine)
         features = self._job.features & frozenset(trace.features or self._job.features)
+        earlier: list[Steps] = [*trace.earlier]
+        failing = len(self._triage.unreduced)
         with self._triage.driving(machine, features=features) as replayer:
             for _ in range(_CORPUS_TRIES):
                 try:
-                    result = replayer.run(
-                        trace.steps, fresh=bool(trace.earlier), earlier=trace.earlier
-                    )
+                    for result in replayer.results(trace.steps, earlier, fresh=bool(earlier)):
+                        self._counter.corpus_example(result)
+                        self._judged(result.failure)
+                        if len(self._triage.unreduced) > failing:
+                            return
                 except RejectedStepError as error:
                     fix = "mend it, or move it out of the --corpus folder"
                     raise InputError(f"{file}: {self._work.plain(error)} ({fix})") from None
@@ -95,11 +92,8 @@ class _Search:
                     replayer.recover()
                     self._work.progress.warn(f"{file} was inconclusive: {self._work.plain(error)}")
                     continue
-                self._counter.corpus_example(result)
-                self._judged(result.failure)
                 if result.failure or replayer.driver.cut_short:
-                    return len(self._triage.unreduced) == failing
-        return False
+                    return
 
     def _generate(self) -> None:
         """Lanes start on different machines, so that even a short run has each of them."""
