@@ -85,7 +85,7 @@ class SchedulerDriver(BaseDriver):
         if self.over or (made and not isinstance(step, ReapPod | Intercept | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
-        if isinstance(step, CreatePod) and arrives and self._brings_unnamed_writes(step):
+        if (arrives or isinstance(step, Intercept)) and self._brings_unnamed_writes(step):
             self._barrier()
             self._waiter.until(lambda: False, self._waiter.timing.slack)
         elif self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
@@ -106,16 +106,23 @@ class SchedulerDriver(BaseDriver):
             self._react(step, since)
         return True
 
-    def _brings_unnamed_writes(self, step: CreatePod) -> bool:
-        """Whether claims may be written for the pod, or members removed, outside of a race.
+    def _brings_unnamed_writes(self, step: AnyStep) -> bool:
+        """Whether claims may be written, members removed or a removal held, outside of a race.
 
-        Those calls do not name it, so only a pause shows that they were decided after a barrier.
+        Those calls do not name the pod that they are for, so only a pause shows that they were
+        decided after a barrier.
         """
-        if step.no_wait or self._waiter.faulty:
+        if self._waiter.faulty:
             return False
-        world, pod = self.world(), step.made()
-        displaces = any(each.member for each, _ in world.placed) and not FIT.nodes_for(pod, world)
-        wanted = bool(displaces or pod.spec.claims or pod.spec.volumes)
+        if isinstance(step, CreatePod) and not step.no_wait:
+            world, pod = self.world(), step.made()
+            members = any(each.member for each, _ in world.placed)
+            displaces = members and not FIT.nodes_for(pod, world)
+            wanted = bool(displaces or pod.spec.claims or pod.spec.volumes)
+        elif isinstance(step, Intercept):
+            wanted = (step.write, step.outcome) == ("removal", "hold")
+        else:
+            return False
         return wanted and not self._waiter.obligations()
 
     def _fail_over(self, step: StartStandby | StopLeader) -> bool:

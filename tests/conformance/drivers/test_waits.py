@@ -12,7 +12,7 @@ from conformance.findings.replayer import CONFIRMING, Replayer
 from conformance.lane.lane import open_lane
 from conformance.targets.loading import load_target
 from reference_impl.objects import Container, PodSpec
-from strategies.steps import AddNode, CreatePod, DeletePod, SetGang
+from strategies.steps import AddNode, CreatePod, DeletePod, Intercept, ReapPod, SetGang
 from tests.conformance.in_process import replayed
 
 # Only a new pending pod, such as that of a barrier, has the others tried again.
@@ -77,3 +77,19 @@ def test_a_nominees_room_that_is_taken_shows_however_fast_the_steps_come(endpoin
     with open_lane(endpoint) as lane:
         result = replayed(lane, load_target("reference+ignores-nominees"), "scheduler", steps)
     assert result.failure.key == ("nomination-holds", "room-taken")
+
+
+@pytest.mark.parametrize("patience", [1, CONFIRMING])
+def test_a_repeated_removal_shows_however_soon_it_follows_another_preemption(endpoint, patience):
+    def pod(name, priority):
+        return CreatePod(name, PodSpec((Container({"cpu": "1"}),), priority=priority))
+
+    steps = [AddNode("n", {"cpu": "1"}), pod("a", 0), pod("b", 100), ReapPod("a"), DeletePod("b")]
+    steps += [pod("c", 0), Intercept("removal"), pod("d", 100), pod("e", 0)]
+    target = load_target("reference+repeats-removal")
+    with (
+        open_lane(endpoint) as lane,
+        closing(SchedulerDriver(Setting(lane, target, target.features))) as driver,
+    ):
+        failure = Replayer(driver, lane.clear).run(steps, patience).failure
+    assert failure.key == ("no-repeated-removal", "in-flight")
