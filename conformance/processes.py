@@ -8,6 +8,7 @@ grandchildren, does not depend on which thread started the child, and works beyo
 import errno
 import os
 import resource
+import secrets
 import shutil
 import signal
 import subprocess
@@ -177,9 +178,12 @@ def last_lines(log: Path, lines: int) -> str:
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A private folder in `parent`, by default the system's place for temporary files."""
-    folder = Path(tempfile.mkdtemp(prefix="schedcheck-", dir=parent)).absolute()
+    folder = Path(parent or tempfile.gettempdir(), f"schedcheck-{secrets.token_urlsafe(6)}")
+    folder = folder.absolute()
     with ExitStack() as cleanup:
+        # The guard comes first, so that the folder is never without one.
         cleanup.callback(_dismiss, _guard(_REMOVE_FOLDER, str(folder)))
+        folder.mkdir(mode=0o700)
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
 

@@ -81,6 +81,17 @@ def test_a_scratch_folder_is_private_and_removed(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_scratch_folder_whose_guard_cannot_start_is_not_left_behind(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        with pytest.raises(HarnessError, match="too many open files"), scratch_folder(tmp_path):
+            pass
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert not any(tmp_path.iterdir())
+
+
 def test_nothing_outlives_a_parent_that_is_killed(tmp_path, eventually):
     script = f"""
         import sys, threading
