@@ -262,7 +262,10 @@ def _unmarked(history: History, removal: Exchange[Removal]) -> Result | None:
     # The Eviction API adds the condition itself.
     if not (victim and victim.node) or removal.call.eviction or may_be_for_batch(history, removal):
         return None
-    forms = (each.pod for at, each in history.each(Stored) if each.pod and at < position)
+    # The subject's watch may show the mark before the harness's own does, and before its answer.
+    states = line.states["pods"]
+    last = max(states.before(position), line.told_index("pods", position, removal.sender))
+    forms = (pods[name] for pods in states.objects[: last + 1] if name in pods)
     marks = [
         each
         for each in line.exchanges(StatusWrite)
@@ -270,7 +273,7 @@ def _unmarked(history: History, removal: Exchange[Removal]) -> Result | None:
     ]
     answers = [each.answer for each in marks if each.answer and each.answered < position]
     if any(each.applied or each.status == 404 for each in answers) or any(
-        pod.name == name and pod.conditions.get("DisruptionTarget") == "True" for pod in forms
+        pod.conditions.get("DisruptionTarget") == "True" for pod in forms
     ):
         return Held(position)
     cause = (

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.history.calls import Bind, Removal, StatusWrite
+from conformance.history.entries import Arrived
 from reference_impl.objects import Budget, Container, PodSpec, Selector
 from strategies.features import Feature
 from strategies.steps import CreatePod, DeletePod, SetBudget, SetPhase, UpdateNode
@@ -204,6 +205,16 @@ class TestVictimIsMarked:
         for cause, script in scripts.items():
             assert script.remove("low").failure == ("victim-is-marked", cause)
             assert not script.violation.timed
+
+    @pytest.mark.parametrize("told", [True, False])
+    def test_race_only_the_subjects_watch_has_shown_the_mark(self, told):
+        script = self.script().call(MARK).remove("low")
+        entries = script.history.entries
+        at = next(at for at, each in script.history.each(Arrived) if each.call == MARK)
+        stored, delivered, answered, removal = entries[at + 1 : at + 5]
+        order = [delivered, removal] if told else [removal, delivered]
+        entries[at + 1 : at + 5] = [*order, answered, stored]
+        assert script.failure == (None if told else ("victim-is-marked", "mark-unfinished"))
 
     def test_the_eviction_api_needs_no_mark(self):
         assert self.script().call(Removal("low", eviction=True)).failure is None
