@@ -115,7 +115,13 @@ FLAWS = (
         "YUNIKORN-3355",
         "Forgetting a pod ends its assumption, but leaves it charged to the node.",
         BOTH,
-        ("forget-reverts", "fits-gets-bound", "no-phantom-usage", "preemptor-progresses"),
+        (
+            "forget-reverts",
+            "fits-gets-bound",
+            "no-phantom-usage",
+            "preemptor-progresses",
+            "within-share-gets-bound",
+        ),
         Parts(cache=ForgetKeepsNode),
     ),
     Flaw(

@@ -122,6 +122,7 @@ FLAWS = (
             "preemptor-progresses",
             "victims-allowed",
             "no-spare-victim",
+            "share-reclaimed",
         ),
         Parts(fit=SidecarCountsTwice),
     ),

@@ -132,7 +132,7 @@ FLAWS = (
         NO_ORIGIN,
         "A gang starts once enough members exist, whether or not there is room for all.",
         BLACK_BOX,
-        ("gang-needs-quorum",),
+        ("gang-needs-quorum", "gang-fits-gets-bound"),
         Parts(batch=CountsMembersThatExist),
     ),
     Flaw(

@@ -86,7 +86,7 @@ FLAWS = (
         "kubernetes#49314",
         "A pod whose bind failed is never queued again.",
         BLACK_BOX,
-        ("fits-gets-bound", "preemptor-progresses"),
+        ("fits-gets-bound", "preemptor-progresses", "within-share-gets-bound"),
         Parts(scheduler=DropsFailedBind),
     ),
     Flaw(
