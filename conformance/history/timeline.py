@@ -176,6 +176,10 @@ class Timeline:
         told = self._told.get((name, watch)) or self._told[MAIN_PROCESS, watch]
         return self.states[watch].up_to(told[bisect_left(told, (position, 0)) - 1][1])
 
+    def latest_index(self, watch: Watch, position: int, name: str = MAIN_PROCESS) -> int:
+        """The last state that a process may know. Its watch may be ahead of the harness's own."""
+        return max(self.states[watch].before(position), self.told_index(watch, position, name))
+
     def world(self, indexes: Mapping[Watch, int]) -> World:
         found = {watch: self.states[watch].objects[indexes[watch]].values() for watch in WATCHES}
         nodes, pods = tuple(found.pop("nodes")), tuple(found.pop("pods"))

@@ -213,8 +213,7 @@ def window(history: History, exchange: Exchange[Call], actor: Uid | None) -> Win
             floor, opened = floor | dict(entry.versions), entry.at
     states = {}
     for watch, each in line.states.items():
-        told = line.told_index(watch, exchange.position, exchange.sender)
-        latest = max(each.before(exchange.position), told)
+        latest = line.latest_index(watch, exchange.position, exchange.sender)
         states[watch] = range(latest, min(each.up_to(floor[watch]), latest) - 1, -1)
     for position, relist in history.each(Relisted):
         each, span = line.states[relist.watch], states[relist.watch]

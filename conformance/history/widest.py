@@ -153,7 +153,7 @@ def widest_window(history: History, exchange: Exchange[Call]) -> WidestWindow:
             floor, anchored = floor | {"pods": entry.versions["pods"]}, True
     end, states = step_end(line, exchange.position), {}
     for watch, each in line.states.items():
-        latest = max(each.before(end), line.told_index(watch, end, exchange.sender))
+        latest = line.latest_index(watch, end, exchange.sender)
         states[watch] = range(min(each.up_to(floor[watch]), latest), latest + 1)
     return WidestWindow(line, exchange, meant, born, states, anchored)
 

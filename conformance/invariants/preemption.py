@@ -263,9 +263,8 @@ def _unmarked(history: History, removal: Exchange[Removal]) -> Result | None:
     if not (victim and victim.node) or removal.call.eviction or may_be_for_batch(history, removal):
         return None
     # The subject's watch may show the mark before the harness's own does, and before its answer.
-    states = line.states["pods"]
-    last = max(states.before(position), line.told_index("pods", position, removal.sender))
-    forms = (pods[name] for pods in states.objects[: last + 1] if name in pods)
+    last = line.latest_index("pods", position, removal.sender)
+    forms = (pods[name] for pods in line.states["pods"].objects[: last + 1] if name in pods)
     marks = [
         each
         for each in line.exchanges(StatusWrite)
