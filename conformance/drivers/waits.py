@@ -8,7 +8,7 @@ from itertools import count
 from conformance.drivers.driver import Setting
 from conformance.errors import HarnessError
 from conformance.history.calls import Bind, Removal, StatusWrite
-from conformance.history.entries import Arrived, Barrier, Died, Lingered, Waited
+from conformance.history.entries import Arrived, Barrier, Died, Lingered, Stored, Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.catalogue import judge
 from conformance.invariants.client_behaviour import actions
@@ -122,15 +122,14 @@ class Waiter:
         if Feature.NOMINATION not in self._setting.features or self.over or self.faulty:
             return
 
-        def calls() -> list[object]:
-            entries = self._lane.history.entries[since:]
-            return [entry.call for entry in entries if isinstance(entry, Arrived)]
-
         def nominated() -> bool:
-            written = any(isinstance(call, StatusWrite) and call.nominates for call in calls())
-            return written or any(pod.nominated for pod in self._lane.watcher.world().pods)
+            """A write that has only arrived could still be overtaken by the next step."""
+            stored = self._lane.history.entries[since:]
+            pods = [each.pod for each in stored if isinstance(each, Stored) and each.pod]
+            return any(pod.nominated for pod in (*pods, *self._lane.watcher.world().pods))
 
-        removed = any(isinstance(call, Removal) for call in calls())
+        entries = self._lane.history.entries[since:]
+        removed = any(isinstance(e, Arrived) and isinstance(e.call, Removal) for e in entries)
         if removed and not self.until(nominated, self.timing.slack):
             self.barrier()
 

@@ -94,7 +94,10 @@ def _takes_room(
 
 
 def _is_steady(history: History, nominee: Pod, bind: Exchange[Bind]) -> bool:
-    """Whether nothing suggests that the subject has another idea of the nominee than its status."""
+    """Whether nothing suggests that the subject has another idea of the nominee than its status.
+
+    A status write that agrees with the status suggests none by failing, as on a conflict.
+    """
     line, end = timeline(history), bind.at + history.slack
     # What was over by its birth was about an earlier pod of its name.
     born = line.births[nominee.uid][0]
@@ -102,7 +105,8 @@ def _is_steady(history: History, nominee: Pod, bind: Exchange[Bind]) -> bool:
         call = each.call
         if isinstance(call, Bind | StatusWrite) and call.pod == nominee.name and each.at <= end:
             node = call.node if isinstance(call, Bind) else call.nominates
-            if node not in (None, nominee.nominated) or each.held or each.failed:
+            forgotten = isinstance(call, Bind) and each.failed
+            if node not in (None, nominee.nominated) or each.held or forgotten:
                 return False
     stored = (e.pod for at, e in history.each(Stored) if e.pod and at >= born and e.at <= end)
     same = nominee.uid, nominee.spec, nominee.labels

@@ -1,3 +1,5 @@
+import pytest
+
 from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Restarted
 from strategies.features import Feature
@@ -67,6 +69,18 @@ def test_nor_that_of_a_nominee_which_is_soon_bound_there():
     script.pace = 0.01
     script = script.do(DeletePod("low"), DeletePod("small")).bind("high")
     assert script.failure == ("nomination-holds", "room-taken")
+
+
+@pytest.mark.parametrize("write", [REPORT, NOMINATE])
+def test_nor_that_of_a_nominee_whose_status_met_a_conflict(write):
+    before = crowded().remove("low").call(write, 409).call(NOMINATE).barrier()
+    for script in (before, nominated().call(write, 409)):
+        assert script.pod("small").bind("small").failure == ("nomination-holds", "room-taken")
+
+
+def test_race_the_subject_has_failed_to_withdraw_the_nomination_or_to_bind_the_nominee():
+    for call in (StatusWrite("high", nominates=""), Bind("high", "n1")):
+        assert nominated().call(call, 500).pod("small").bind("small").failure is None
 
 
 def test_it_may_take_what_the_nominee_leaves_or_another_node():
