@@ -85,7 +85,7 @@ class SchedulerDriver(BaseDriver):
         if self.over or (made and not isinstance(step, ReapPod | Intercept | Release)):
             return False
         arrives = isinstance(step, CreatePod) and not (step.node or step.foreign)
-        if (arrives or isinstance(step, Intercept)) and self._brings_unnamed_writes(step):
+        if self._brings_unnamed_writes(step):
             self._barrier()
             self._waiter.until(lambda: False, self._waiter.timing.slack)
         elif self._undigested and (arrives or isinstance(step, Release | DelayWatch | StopLeader)):
@@ -114,7 +114,7 @@ class SchedulerDriver(BaseDriver):
         """
         if self._waiter.faulty:
             return False
-        if isinstance(step, CreatePod) and not step.no_wait:
+        if isinstance(step, CreatePod) and not (step.node or step.foreign or step.no_wait):
             world, pod = self.world(), step.made()
             members = any(each.member for each, _ in world.placed)
             displaces = members and not FIT.nodes_for(pod, world)
