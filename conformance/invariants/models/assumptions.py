@@ -1,9 +1,11 @@
 """What a subject takes to be so because of its own writes, before any watch shows it."""
 
-from conformance.history.calls import Bind, StatusWrite
+from collections.abc import Iterator
+
+from conformance.history.calls import Bind, OtherWrite, StatusWrite
 from conformance.history.timeline import C, Exchange, Timeline
 from conformance.history.views import after_status_write
-from reference_impl.objects import Pod, World
+from reference_impl.objects import Claim, Pod, World
 
 
 def since_restart(line: Timeline, calls: list[Exchange[C]], position: int) -> list[Exchange[C]]:
@@ -25,6 +27,24 @@ def with_assumptions(line: Timeline, position: int, world: World) -> World:
     nodes = {line.uid_of(bind): bind.call.node for bind in assumptions(line, position)}
     unbound = (pod for pod in world.pods if pod.uid in nodes and pod.node is None)
     return world.with_pods(pod.on(nodes[pod.uid]) for pod in unbound)
+
+
+def allocations(line: Timeline) -> Iterator[tuple[int, int, Claim]]:
+    """Each claim that the subject has allocated, after the position of its first write for that
+    and the index of the state that shows it.
+
+    That write may be the one of a finalizer, so only hindsight tells which devices it kept.
+    """
+    states, previous = line.states["claims"], dict[str, Exchange[OtherWrite]]()
+    for write in (each for each in line.exchanges(OtherWrite) if each.call.watch == "claims"):
+        name = write.call.name
+        first, previous[name] = previous.get(name, write), write
+        if not (first.succeeded and first.call.write == "claims-update"):
+            first = write
+        if write.applied and write.answer and (index := states.up_to(write.answer.version or 0)):
+            before, after = (states.objects[at].get(name) for at in (index - 1, index))
+            if before and after and after.allocation and not before.allocation:
+                yield first.position, index, after
 
 
 def unfinished(line: Timeline, position: int, world: World) -> list[list[Pod]]:

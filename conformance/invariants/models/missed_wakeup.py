@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from conformance.history.calls import Bind, Call, StatusWrite
 from conformance.history.entries import Barrier, Delivered, Relisted
 from conformance.history.timeline import Exchange, Timeline
-from conformance.invariants.models.assumptions import assumptions, with_assumptions
+from conformance.invariants.models.assumptions import allocations, assumptions, with_assumptions
 from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.objects import Pod, World
@@ -112,7 +112,8 @@ class MissedWakeup:
         writes = (each for each in line.exchanges(StatusWrite) if each.call.nominates is not None)
         calls: list[Exchange[Call]] = [*line.exchanges(Bind), *writes]
         ends = (at for each in calls for at in (each.position, each.answered))
-        return sorted({*told, *ends, max(self._last_attempt(), 0)})
+        allocated = (at for at, _, _ in allocations(line))
+        return sorted({*told, *ends, *allocated, max(self._last_attempt(), 0)})
 
     def _cause(self, blocker: Blocker, change: str, met: World) -> str:
         if blocker is Blocker.NO_NODE:
@@ -131,12 +132,15 @@ class MissedWakeup:
         return self._blockers(world.with_pods(arrived))
 
     def _known(self, position: int) -> World:
-        """What the subject had been told, with its own assumptions and nominations."""
+        """What the subject had been told, with its own assumptions, allocations and nominations."""
         world = with_assumptions(self.line, position, self.line.told(position))
         for bind in assumptions(self.line, position) if self.lingers else ():
             pod = self.line.pod_of(bind)
             if pod and bind.pending(position) and not world.pod(pod.name):
                 world = world.with_pods([pod.on(bind.call.node)])
+        for began, index, claim in allocations(self.line):
+            if began < position and self.line.told_index("claims", position) < index:
+                world = world.with_object(claim)
         unwritten = self._unwritten(position)
         return world.with_pods(
             replace(pod, nominated=unwritten[pod.uid]) for pod in world.pods if pod.uid in unwritten

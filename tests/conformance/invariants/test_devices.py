@@ -1,5 +1,7 @@
 """The invariants of devices, on written histories."""
 
+from dataclasses import replace
+
 import pytest
 
 from conformance.history.calls import OtherWrite, StatusWrite
@@ -145,6 +147,23 @@ def test_a_pod_is_owed_its_bind_once_the_devices_are_free():
     assert waiting().expire().failure is None
     stuck = waiting().do(DeleteClaim("y")).expire()
     assert stuck.failure == ("fits-gets-bound", "devices/claim-deleted")
+
+
+@pytest.mark.parametrize("first", ["claims-update", "claims-status"])
+def test_devices_that_went_to_a_claim_in_flight_did_not_unblock_the_pod(first):
+    taken = wanting("y", allocation=given("d0")), wanting("z", allocation=given("d1"))
+    script = having(*taken, wanting("x"), wanting("rival")).pod("b", claims=("rival",))
+    script.become(
+        script.world.with_object(replace(script.world.named(Claim, "y"), allocation=None))
+    )
+    write = OtherWrite("PUT", "", "claims", "rival", first)
+    script.barrier().hold(write).do(DeleteClaim("z"))
+    if first == "claims-update":
+        allocate(script.answer(write), given("d0"), "rival", "b")
+    else:
+        rival, consumers = script.world.named(Claim, "rival"), {script.world.pod("b").uid: "b"}
+        script.accept(write, replace(rival, allocation=given("d0"), consumers=consumers))
+    assert script.bind("b").expire().failure == ("fits-gets-bound", "devices/claim-deleted")
 
 
 def test_a_pod_whose_claim_is_being_written_may_take_room_that_a_preemptor_needs():

@@ -79,8 +79,10 @@ def test_nor_that_of_a_nominee_whose_status_met_a_conflict(write):
 
 
 def test_race_the_subject_has_failed_to_withdraw_the_nomination_or_to_bind_the_nominee():
-    for call in (StatusWrite("high", nominates=""), Bind("high", "n1")):
-        assert nominated().call(call, 500).pod("small").bind("small").failure is None
+    withdrawn = nominated().call(StatusWrite("high", nominates=""), 500)
+    forgotten = nominated().do(DeletePod("low")).bind("high", "n1", 500)
+    for script in (withdrawn, forgotten):
+        assert script.pod("small").bind("small").failure is None
 
 
 def test_it_may_take_what_the_nominee_leaves_or_another_node():

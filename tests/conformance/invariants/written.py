@@ -114,8 +114,11 @@ class Script:
         """The subject writes to an object of a further kind, and the apiserver accepts that."""
         kind = kind_of(value)
         call = OtherWrite("PUT", kind.path(name=value.name), kind.name, value.name)
-        self.hold(call, held=False).become(self.world.with_object(replace(value, **changes)))
-        return self.record(Answered(self._calls[call], 200, True, version=self._stored[kind.name]))
+        return self.hold(call, held=False).accept(call, replace(value, **changes))
+
+    def accept(self, call, value):
+        self.become(self.world.with_object(value))
+        return self.record(Answered(self._calls[call], 200, True, version=self._stored[call.watch]))
 
     def remove(self, *pods):
         for pod in pods:
