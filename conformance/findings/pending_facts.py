@@ -13,6 +13,7 @@ from conformance.invariants.catalogue import Failure
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import Amounts, quantity
 from reference_impl.objects import Attachment, Container, Node, Pod, PodSpec, World
+from reference_impl.objects.kinds import kind_named
 from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
 from strategies.steps import AddNode, CreatePod, SetPhase, Watch
@@ -126,11 +127,12 @@ def _lifted_by_preemption(pod: Pod, world: World) -> list[str]:
 def _retries(failure: Failure, end: int) -> Iterator[Fact]:
     """The ways to wake the pod once more, without hiding a wake-up that never came.
 
-    One is a second change of the kind that changed last. Any will do if the pod is seen to have
-    been tried since.
+    One is a second change of the kind that the cause names, or else of the kind that changed last.
+    Any will do if the pod is seen to have been tried since.
     """
     line, delivered = timeline(failure.history), failure.history.each(Delivered)
     news = [(at, each) for at, each in delivered if at < end and each.watch != "pods"]
+    news = [(at, each) for at, each in news if _blames(failure, each.watch)] or news
     # The wait after the last step is the one that failed, so the wake-up has to come first.
     hurried = edits.rewrite([-1], lambda step: replace(step, no_wait=True))
     for told, last in news[-1:]:
@@ -140,3 +142,7 @@ def _retries(failure: Failure, end: int) -> Iterator[Fact]:
         elif last.watch in _IDLE:
             woken = edits.together(hurried, edits.append(_IDLE[last.watch]))
             yield Fact(f"race/{last.watch}", woken)
+
+
+def _blames(failure: Failure, watch: Watch) -> bool:
+    return f"/{kind_named(watch).type.__name__.lower()}-" in failure.violation.cause

@@ -45,3 +45,10 @@ def test_the_further_wake_up_of_a_race_comes_before_the_wait_that_failed():
     change, wake_up = edited(failure.steps, [edit])[-2:]
     assert (change.volume, change.no_wait) == ("free", True)
     assert (wake_up.volume, wake_up.no_wait) == ("wake-up", False)
+
+
+def test_a_later_change_of_another_kind_does_not_choose_the_further_wake_up():
+    script = Script().node().do(SetStorageClass("sc", driver=None), CreateVolumeClaim("x", "sc"))
+    script.pod("own", volumes=("x",)).do(SetVolume("free", "sc"), CreateVolumeClaim("y", "sc"))
+    failure = judge(script.node("n2").expire().history).failure
+    assert [each.text for each in pending_facts(failure)][-1] == "race/volumes"
