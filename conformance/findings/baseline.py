@@ -58,19 +58,18 @@ class Baseline:
         self._replayer(offered[0], self.target.features)
 
     @rule_in_force(None)
-    def compare(self, sighting: Sighting, tries: int, with_earlier: bool = False) -> BaselineResult:
+    def compare(self, sighting: Sighting, tries: int) -> BaselineResult:
         """Replay a failure's steps until the baseline fails in the same way, or `tries` times."""
         failure, label = sighting.failure, self.target.label
         if reason := self._unfit(sighting):
             return BaselineResult(False, f"the baseline {label} could not be judged: {reason}")
         features = failure.history.features & self.target.features
         replayer = self._replayer(failure.history.machine, features)
-        earlier = sighting.earlier if with_earlier else ()
         passed = 0
         # The baseline breaks ties between nodes in its own way, so every other try leaves it none.
         for steps in islice(cycle((without_ties(failure), sighting.steps)), tries):
             try:
-                result = replayer.run(steps, fresh=bool(earlier), earlier=earlier)
+                result = replayer.run(steps, fresh=False)
             except HarnessError:
                 replayer.recover()
                 continue

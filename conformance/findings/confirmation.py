@@ -3,9 +3,8 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from conformance.errors import HarnessError
-from conformance.findings.edits import Steps
 from conformance.findings.replayer import CONFIRMING, Replayer, Sighting
 from conformance.findings.ties import without_ties
 from conformance.history.recorder import AbandonedError
@@ -27,14 +26,7 @@ def confirm(
     """
     if sighting.stands:
         return sighting
-
-    def again(steps: Steps, fresh: bool = True) -> Sighting | None:
-        found = replayer.attempt(steps, CONFIRMING, fresh=fresh)
-        if found and found.failure.key != sighting.failure.key:
-            met(found)
-            return None
-        return found
-
+    again = partial(replayer.attempt, sought=_same(sighting, met), patience=CONFIRMING)
     life, decided = sighting.earlier, without_ties(sighting.failure)
     if life and (found := again(sighting.steps, fresh=False)):
         return replace(found, earlier=life)
@@ -43,24 +35,8 @@ def confirm(
         for of in range(1, tries + 1):
             if found := again(steps):
                 return replace(found, earlier=(), failed=1, of=of)
-    return _after_earlier(replayer, sighting, met) if life else None
-
-
-def _after_earlier(
-    replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None]
-) -> Sighting | None:
-    """An earlier example that breaks something else is left out."""
-    life = list(sighting.earlier)
-    try:
-        for result in replayer.results(sighting.steps, life, CONFIRMING):
-            if result.failure:
-                found = replayer.sighting(result.failure, CONFIRMING)
-                if found.failure.key == sighting.failure.key:
-                    return replace(found, earlier=tuple(life), of=TRIES)
-                met(found)
-    except HarnessError:
-        replayer.recover()
-    return None
+    found = again(sighting.steps, earlier=life) if life else None
+    return found and replace(found, of=TRIES)
 
 
 def count(replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None]) -> Sighting:
@@ -68,11 +44,19 @@ def count(replayer: Replayer, sighting: Sighting, met: Callable[[Sighting], None
     failed, of, end = sighting.failed, sighting.of, time.monotonic() + _COUNTING_SECONDS
     while of < TRIES and time.monotonic() < end:
         try:
-            found = replayer.attempt(sighting.steps, earlier=sighting.earlier)
+            found = replayer.attempt(sighting.steps, _same(sighting, met), earlier=sighting.earlier)
         except AbandonedError:
             break
-        same = found is not None and found.failure.key == sighting.failure.key
-        failed, of = failed + same, of + 1
-        if found and not same:
-            met(found)
+        failed, of = failed + bool(found), of + 1
     return replace(sighting, failed=failed, of=of)
+
+
+def _same(sighting: Sighting, met: Callable[[Sighting], None]) -> Callable[[Sighting], bool]:
+    """A test for this violation, which hands any other to `met`."""
+
+    def same(found: Sighting) -> bool:
+        if found.failure.key != sighting.failure.key:
+            met(found)
+        return found.failure.key == sighting.failure.key
+
+    return same

@@ -34,11 +34,11 @@ class Reduction:
         """
         if sighting.earlier:
             sighting = self._in_fewer_examples(sighting)
-        key, earlier = sighting.failure.key, sighting.earlier if sighting.failed else ()
+        earlier = sighting.earlier if sighting.failed else ()
 
         def fails(steps: Steps) -> Failure | None:
-            found = self._attempt(steps, _REDUCING, earlier, fresh=bool(earlier))
-            return found.failure if found and found.failure.key == key else None
+            found = self._again(sighting, steps, _REDUCING, earlier, fresh=bool(earlier))
+            return found.failure if found else None
 
         best = reduce(sighting.failure, fails, self._in_time)
         in_time = self._in_time()
@@ -47,8 +47,7 @@ class Reduction:
             return sighting
         for of in range(1, 4):
             patience = CONFIRMING if best.violation.timed else 1.0
-            found = self._attempt(Sighting(best).steps, patience, earlier)
-            if found and found.failure.key == key:
+            if found := self._again(sighting, best.steps, patience, earlier):
                 self.complete = in_time
                 return replace(found, failed=1, of=of)
         return sighting
@@ -57,8 +56,7 @@ class Reduction:
         if sighting.failed:
             return replace(sighting, earlier=())
         for of in (1, 2):
-            found = self._attempt(sighting.steps, 1.0, ())
-            if found and found.failure.key == sighting.failure.key:
+            if self._again(sighting, sighting.steps, 1.0, ()):
                 return replace(sighting, earlier=(), failed=1, of=of)
         best, life = self._in_life(sighting, sighting.earlier), sighting.earlier
         if best is None:
@@ -74,17 +72,26 @@ class Reduction:
 
     def _in_life(self, sighting: Sighting, earlier: Sequence[Steps]) -> Sighting | None:
         """A process may wear out a little sooner or later, and so in another kind of wait."""
-        found = self._attempt(sighting.steps, 1.0, earlier)
-        if found is None:
-            return None
-        same = found.failure.invariant == sighting.failure.invariant
-        return replace(found, failed=1, of=1) if same or (found.stuck and sighting.stuck) else None
 
-    def _attempt(
-        self, steps: Steps, patience: float, earlier: Sequence[Steps], fresh: bool = True
+        def sought(found: Sighting) -> bool:
+            same = found.failure.invariant == sighting.failure.invariant
+            return (same or (found.stuck and sighting.stuck)) and self._keeps(found)
+
+        found = self._replayer.attempt(sighting.steps, sought, earlier=earlier)
+        return found and replace(found, failed=1, of=1)
+
+    def _again(
+        self,
+        sighting: Sighting,
+        steps: Steps,
+        patience: float,
+        earlier: Sequence[Steps],
+        fresh: bool = True,
     ) -> Sighting | None:
-        found = self._replayer.attempt(steps, patience, fresh=fresh, earlier=earlier)
-        return found if found and self._keeps(found) else None
+        def sought(found: Sighting) -> bool:
+            return found.failure.key == sighting.failure.key and self._keeps(found)
+
+        return self._replayer.attempt(steps, sought, patience, fresh=fresh, earlier=earlier)
 
     def _in_time(self) -> bool:
         return time.monotonic() < self._end

@@ -66,29 +66,17 @@ class Replayer:
         self._past: deque[Steps] = deque(maxlen=_LIFE_EXAMPLES)
         self._latest: History | None = None
 
-    def run(
-        self,
-        steps: Steps,
-        patience: float = 1.0,
-        *,
-        fresh: bool = True,
-        earlier: Sequence[Steps] = (),
-    ) -> CheckResult:
-        """The result of the steps, or of the first of the `earlier` examples that fails."""
+    def run(self, steps: Steps, patience: float = 1.0, *, fresh: bool = True) -> CheckResult:
         if fresh:
             self.driver.renew()
-        for example in (*earlier, steps):
-            self.driver.begin(patience)
-            try:
-                for step in example:
-                    self.driver.take(step)
-            except Exception:
-                self.recover()
-                raise
-            result = self.finish()
-            if _fatal(result):
-                break
-        return result
+        self.driver.begin(patience)
+        try:
+            for step in steps:
+                self.driver.take(step)
+        except Exception:
+            self.recover()
+            raise
+        return self.finish()
 
     def results(
         self, steps: Steps, earlier: list[Steps], patience: float = 1.0, *, fresh: bool = True
@@ -103,7 +91,8 @@ class Replayer:
         while True:
             given = tuple(earlier)
             for example in given:
-                if _fatal(result := self.run(example, patience, fresh=False)):
+                result = self.run(example, patience, fresh=False)
+                if result.failure and not result.failure.non_fatal:
                     earlier.remove(example)
                     yield result
                     self.driver.renew()
@@ -115,18 +104,20 @@ class Replayer:
     def attempt(
         self,
         steps: Steps,
+        sought: Callable[[Sighting], bool],
         patience: float = 1.0,
         *,
         fresh: bool = True,
         earlier: Sequence[Steps] = (),
     ) -> Sighting | None:
-        """What the steps break, if anything. A replay that the cluster spoils breaks nothing."""
+        """The first failure that is `sought`. A replay that the cluster spoils has none."""
         try:
-            failure = self.run(steps, patience, fresh=fresh, earlier=earlier).failure
+            for result in self.results(steps, list(earlier), patience, fresh=fresh):
+                if result.failure and sought(found := self.sighting(result.failure, patience)):
+                    return found
         except HarnessError:
             self.recover()
-            return None
-        return self.sighting(failure, patience) if failure else None
+        return None
 
     def finish(self) -> CheckResult:
         history = self._latest = self.driver.finish()
@@ -151,7 +142,3 @@ class Replayer:
         """Get ready for another example. This raises in its turn if the cluster is gone."""
         self.driver.renew()
         self._clear()
-
-
-def _fatal(result: CheckResult) -> bool:
-    return result.failure is not None and not result.failure.non_fatal

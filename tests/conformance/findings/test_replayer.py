@@ -1,17 +1,21 @@
 """The earlier examples of a trace, on a subject whose examples are written by a function."""
 
-from conformance.findings.confirmation import confirm
+from conformance.findings.confirmation import confirm, count
+from conformance.findings.reduction import Reduction
 from conformance.findings.replayer import Replayer, Sighting
 from conformance.invariants.catalogue import judge
 from tests.conformance.findings.test_triage import Written, invalid, passing, stuck
+from tests.conformance.invariants.written import Script
 
-PLAIN, BROKEN = ["plain"], ["broken"]
+PLAIN, BROKEN = Script().node("plain").history.steps(), ["broken"]
 
 
 def worn_after_two(_, example):
+    if example.steps == PLAIN:
+        return Script().node("plain")
     if example.steps == BROKEN:
         return invalid()
-    return stuck() if example.steps != PLAIN and example.age >= 2 else passing()
+    return stuck() if example.age >= 2 else passing()
 
 
 def replayer():
@@ -40,3 +44,10 @@ def test_another_bug_in_the_life_of_a_process_does_not_keep_its_wear_from_being_
     found = confirm(replayer(), sighting, met.append)
     assert (found.failure.key, found.earlier) == (sighting.failure.key, (PLAIN, PLAIN))
     assert [each.failure.invariant for each in met] == ["writes-are-valid"]
+
+
+def test_nor_from_being_reduced_or_counted():
+    life = (PLAIN, BROKEN, PLAIN, PLAIN)
+    sighting = Sighting(judge(stuck().history).failure, earlier=life)
+    assert Reduction(replayer(), lambda _: True, 60).run(sighting).earlier == (PLAIN, PLAIN)
+    assert count(replayer(), sighting, lambda _: None).failed == 5

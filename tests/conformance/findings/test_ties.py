@@ -45,7 +45,7 @@ def test_a_violation_that_needs_one_order_of_two_writes_is_confirmed():
     seen, tried = failure_of(preempting(Intercept("removal"))), []
     named = failure_of(preempting(Intercept("removal", pod="b")))
 
-    def attempt(steps, patience, **_):
+    def attempt(steps, *, patience, **_):
         tried.append(steps)
         return Sighting(named, patience=patience) if steps == named.steps else None
 
