@@ -29,7 +29,9 @@ def compete(factory: StepFactory) -> Steps:
     watch = rng.weighted({"claims": 4, "slices": 1, "device-classes": 0.5})
     yield from lagging(factory, watch, _arrivals(factory), 0.25)
     yield from release_all(factory)
+    yield from _sharer(factory) if rng.chance(0.4) else ()
     yield from _departure(factory)
+    yield from _sharer(factory) if rng.chance(0.2) else ()
     if rng.chance(0.4):
         yield from unblock(factory, [])
 
@@ -58,6 +60,23 @@ def _arrivals(factory: StepFactory) -> Steps:
         yield from intercepted(factory, rng.weighted(_WRITES), 0.45)
         yield (pod := claiming(factory, world, claims=names or (claim.claim,)))
         yield from at_times(factory, 0.25, [pod.pod])
+
+
+def _sharer(factory: StepFactory) -> Steps:
+    """A pod names a claim that has devices already, and has no room there or wants another node."""
+    rng, world = factory.rng, factory.cluster.world()
+    allocated = [each.name for each in world.each(Claim) if each.allocation]
+    if not (allocated and world.nodes) or len(world.pods) >= MOST_PODS:
+        return
+    claims = (rng.choice(allocated),)
+    pod = claiming(factory, world, claims=claims)
+    homes = FIT.nodes_for(pod.made(), world)
+    others = [node for node in world.nodes if node not in homes]
+    if homes and (not others or rng.chance(0.5)):
+        room = factory.share(rng.choice(homes), world, over=True)
+        yield factory.plain_pod(world, room, claims=claims)
+    else:
+        yield factory.pinned(pod, rng.choice(others))
 
 
 def _from_template(factory: StepFactory, claim: CreateClaim, names: tuple[str, ...]) -> Steps:

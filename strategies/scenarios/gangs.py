@@ -191,24 +191,27 @@ def _change_members(factory: StepFactory, name: str) -> Steps:
     gang, members = world.named(Gang, name), [p for p in world.members(name) if not p.finished]
     if not (gang and members):
         return
-    model = rng.choice(members)
+    model, lost = rng.choice(members), 1
     if Feature.GANG_EDITS in factory.features and rng.chance(0.6 if gang.roles else 0.2):
         edit = rng.choice(gang_edits(rng, gang))
         dropped = [pod for pod in members if gang.roles and pod.spec.role not in edit.roles]
         steps = [edit, *(DeletePod(pod.name) for pod in dropped)]
         yield from lagging(factory, "gangs", steps, 0.2)
     else:
-        for pod in rng.sample(members, rng.randint(1, min(len(members), 2))):
-            yield rng.weighted(_endings(pod))
+        lost = rng.choice((1, min(len(members), 2), len(members)))
+        # A job that starts over loses all of its pods in one way.
+        alike = rng.weighted(_endings(model)) if lost == len(members) else None
+        for pod in rng.sample(members, lost):
+            yield replace(alike, pod=pod.name) if alike else rng.weighted(_endings(pod))
     yield from [Restart()] if rng.chance(0.15) else at_times(factory, 0.2, _names(factory, name))
     yield from intercepted(factory, "bind", 0.15)
-    for _ in range(rng.weighted({1: 3, 2: 4, 0: 1})):
+    for _ in range(rng.weighted({1: 3, max(lost, 2): 4, 0: 1})):
         if replacement := _replacement(factory, name, model):
             yield replacement
     yield from release_all(factory)
 
 
-def _endings(pod: Pod) -> dict[Change, float]:
+def _endings(pod: Pod) -> dict[DeletePod | SetPhase, float]:
     name = pod.name
     return {
         DeletePod(name): 5,

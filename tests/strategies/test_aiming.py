@@ -2,12 +2,13 @@
 
 from collections import Counter
 from itertools import pairwise, takewhile
+from types import SimpleNamespace
 
 import pytest
 
 from reference_impl.constraints.fit import FIT, Blocker
 from reference_impl.constraints.requests import requests
-from reference_impl.objects import VolumeClaim
+from reference_impl.objects import AllocatedDevice, Allocation, Claim, Device, VolumeClaim
 from reference_impl.preemption import PREEMPTION
 from reference_impl.volumes import VOLUMES
 from strategies import coverage, situations
@@ -15,6 +16,7 @@ from strategies.constraints.catalogue import generations
 from strategies.features import Feature, within_areas
 from strategies.objects import shapes, volumes
 from strategies.rng import AVOIDED, SeededRng
+from strategies.scenarios import devices, gangs
 from strategies.scenarios.block import block
 from strategies.scenarios.field_mutation import decisive
 from strategies.scenarios.misreadings import misread_pods
@@ -23,8 +25,10 @@ from strategies.scenarios.unblock import BlockedPod
 from strategies.scenarios.victim_choice import close_costs
 from strategies.scenarios.wakeup import plan
 from strategies.step_factory import StepFactory
-from strategies.steps import INITIAL, DelayWatch, Relist, UpdateNode
+from strategies.steps import INITIAL, CreatePod, DelayWatch, Relist, UpdateNode
+from strategies.steps.devices import SetSlice
 from strategies.vocabulary import Vocabulary
+from tests.conformance.invariants.test_devices import wanting
 from tests.strategies.rehearsal import Rehearsal
 
 EVERYTHING = Vocabulary()
@@ -211,3 +215,34 @@ def test_a_pod_that_outranks_others_is_at_times_beyond_their_help():
             super()._decide(pod, new)
 
     assert Counting().run(frozenset({Feature.PREEMPTION}), examples=100, seed=1).futile >= 25
+
+
+def played(scenario, factory, world):
+    """Each step of a scenario with the world before it, where no subject does anything."""
+    factory.cluster = SimpleNamespace(world=lambda: world, holds=list)
+    for step in scenario(factory):
+        yield step, world
+        world = situations.outcome(step, world, []) or world
+
+
+def test_a_pod_often_shares_a_claim_and_does_not_fit_where_its_devices_are():
+    misfits = 0
+    for factory, world in worlds(60):
+        given = Allocation((AllocatedDevice("d0", "s"),))
+        steps = SetSlice("s", (Device("d0"),)), wanting("x", allocation=given)
+        misfits += any(
+            isinstance(step, CreatePod)
+            and step.spec.claims == ("x",)
+            and any(not FIT.fits(step.made(), node, before) for node in before.nodes)
+            for step, before in played(devices.compete, factory, factory.after(world, steps))
+            if before.named(Claim, "x")
+        )
+    assert misfits >= 20
+
+
+def test_a_gang_of_more_than_two_at_times_starts_over():
+    def starts_over(factory, world):
+        sizes = [len(each.members("g1")) for _, each in played(gangs.go_on, factory, world)]
+        return max(sizes) > 2 and 0 in sizes[sizes.index(max(sizes)) :]
+
+    assert sum(starts_over(*each) for each in worlds(150)) >= 8
