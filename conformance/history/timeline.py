@@ -3,7 +3,7 @@
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
@@ -21,6 +21,7 @@ from conformance.history.entries import (
     Stored,
 )
 from conformance.history.entry import MAIN_PROCESS
+from reference_impl.constraints.spread import with_labels_lacked
 from reference_impl.objects import Pod, Uid, World
 from reference_impl.objects.kinds import KINDS
 from strategies.steps import INITIAL, Watch
@@ -109,9 +110,7 @@ class Timeline:
             self.entries.append(entry)
             match entry:
                 case Stored():
-                    self.states[entry.watch].add(position, entry)
-                    if entry.pod:
-                        self.births.setdefault(entry.pod.uid, (position, entry.pod))
+                    self._store(position, entry)
                 case Arrived():
                     process = self.process(position, entry.process)
                     self._exchanges[entry.id] = Exchange(
@@ -129,6 +128,13 @@ class Timeline:
                     stored = self.stored_versions(position)
                     for name, watch in self._told:
                         self._tell(position, name, {watch: stored[watch]})
+
+    def _store(self, position: int, stored: Stored) -> None:
+        if pod := stored.pod:
+            _, born = self.births.setdefault(pod.uid, (position, pod))
+            if pod.spec.spread:
+                stored = replace(stored, pod=with_labels_lacked(pod, born))
+        self.states[stored.watch].add(position, stored)
 
     def _tell(self, position: int, name: str, versions: Mapping[Watch, int]) -> None:
         for watch, version in versions.items():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from reference_impl.constraints.constraint import (
     ARRIVAL,
@@ -13,7 +14,7 @@ from reference_impl.constraints.constraint import (
 )
 from reference_impl.constraints.node_affinity import NODE_AFFINITY, NODE_SELECTOR
 from reference_impl.constraints.taints import TAINTS
-from reference_impl.objects import Node, Pod, Spread, World
+from reference_impl.objects import Node, Pod, Requirement, Spread, World
 
 
 def domain_counts(pod: Pod, rule: Spread, world: World) -> Counter[str]:
@@ -54,6 +55,22 @@ def skews(
                 f"the skew over {rule.topology_key} would be {max(found)}",
                 disputed=empty or min(found) <= rule.max_skew,
             )
+
+
+def with_labels_lacked(pod: Pod, born: Pod) -> Pod:
+    """The pod, with selectors that also tell which of `match_label_keys` it has only come by.
+
+    The apiserver leaves out a key that a pod is born without, so a later label would not show.
+    """
+
+    def marked(rule: Spread) -> Spread:
+        gained = [key for key in rule.match_label_keys if key in pod.labels.keys() - born.labels]
+        if not (rule.selector and gained):
+            return rule
+        terms = (*rule.selector.expressions, *(Requirement(key, "DoesNotExist") for key in gained))
+        return replace(rule, selector=replace(rule.selector, expressions=terms))
+
+    return replace(pod, spec=replace(pod.spec, spread=tuple(map(marked, pod.spec.spread))))
 
 
 def _is_outdated(pod: Pod, rule: Spread) -> bool:

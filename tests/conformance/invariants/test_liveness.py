@@ -4,7 +4,7 @@ from conformance.history.calls import Bind, Removal, StatusWrite
 from conformance.history.entries import Probed, Waited
 from conformance.history.timeline import timeline
 from conformance.invariants.models.obligations import obligations
-from reference_impl.objects import HOSTNAME, ZONE, Container, PodSpec, PodTerm, Selector
+from reference_impl.objects import HOSTNAME, ZONE, Container, PodSpec, PodTerm, Selector, Spread
 from strategies.features import Feature
 from strategies.steps import (
     AddNode,
@@ -363,3 +363,24 @@ class TestNominationReleased:
 
     def test_race_the_nomination_still_stands(self):
         assert nominated().expire().failure is None
+
+
+class TestALabelThatASpreadMatchesOn:
+    SPREAD = (Spread(HOSTNAME, Selector(WEB), min_domains=2, match_label_keys=("tier",)),)
+
+    def crowded(self, **labels):
+        script = Script().node().pod("a", on="n1", labels=WEB).pod("b", on="n1", labels=WEB)
+        return script.pod("own", labels=labels, spread=self.SPREAD)
+
+    def test_counts_if_the_pod_is_born_with_it(self):
+        assert self.crowded(tier="x").expire().failure == ("fits-gets-bound", "never-blocked")
+        assert self.crowded().bind("own").failure[0] == "constraints-hold"
+
+    def test_may_count_or_not_if_the_pod_gains_it(self):
+        gains = UpdatePod("own", labels={"tier": "x"})
+        assert self.crowded().do(gains).expire().failure is None
+        assert self.crowded().do(gains).bind("own").failure is None
+
+    def test_is_not_confused_with_another_label(self):
+        script = self.crowded().do(UpdatePod("own", labels={"other": "x"}))
+        assert script.bind("own").failure[0] == "constraints-hold"
