@@ -25,7 +25,7 @@ from tests.nightly.lanes import first_failure, search_in_lanes
 
 SECONDS = 60
 # How many of each seed's draw have been looked at, and so are not blind. No later seed has those.
-LOOKED_AT = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84, 7: 83}
+LOOKED_AT = {1: 73, 2: 75, 3: 75, 4: 83, 5: 101, 6: 84, 7: 83, 8: 95}
 # Seeds up to this one draw only these changes, and have used them up.
 _LAST_COARSE_SEED = 6
 _COARSE = ("skip the handler", "drop the statement", "flip the condition", "change the bound")
