@@ -58,9 +58,10 @@ def skews(
 
 
 def with_labels_lacked(pod: Pod, born: Pod) -> Pod:
-    """The pod, with selectors that also tell which of `match_label_keys` it has only come by.
+    """The pod, with each of `match_label_keys` that it has gained since birth noted as absent.
 
-    The apiserver leaves out a key that a pod is born without, so a later label would not show.
+    The apiserver merges only the labels that a pod is born with into its selectors, so the rule
+    would not otherwise be seen to be outdated.
     """
 
     def marked(rule: Spread) -> Spread:
