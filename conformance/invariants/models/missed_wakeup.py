@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from conformance.history.calls import Bind, Call, StatusWrite
 from conformance.history.entries import Barrier, Delivered, Relisted
@@ -10,7 +11,7 @@ from conformance.history.timeline import Exchange, Timeline
 from conformance.invariants.models.assumptions import allocations, assumptions, with_assumptions
 from conformance.invariants.models.outlook import Obligation
 from reference_impl.constraints.fit import FIT, Blocker
-from reference_impl.objects import Pod, World
+from reference_impl.objects import Claim, Pod, World
 from reference_impl.objects.kinds import KINDS, kind_named
 from reference_impl.preemption import PREEMPTION
 from strategies.situations import object_change, pod_change
@@ -93,6 +94,10 @@ class MissedWakeup:
             return None
         return Stall(self._cause(Blocker.NOMINATION, "nominee-deleted", world), Blocker.NOMINATION)
 
+    @cached_property
+    def _allocations(self) -> list[tuple[int, int, Claim]]:
+        return list(allocations(self.line))
+
     def _with_early_pod(self, worlds: list[World], first: int) -> list[World]:
         """The pod is there from the `first` of these worlds on."""
         own = self.obligation.pod
@@ -112,7 +117,7 @@ class MissedWakeup:
         writes = (each for each in line.exchanges(StatusWrite) if each.call.nominates is not None)
         calls: list[Exchange[Call]] = [*line.exchanges(Bind), *writes]
         ends = (at for each in calls for at in (each.position, each.answered))
-        allocated = (at for at, _, _ in allocations(line))
+        allocated = (at for at, _, _ in self._allocations)
         return sorted({*told, *ends, *allocated, max(self._last_attempt(), 0)})
 
     def _cause(self, blocker: Blocker, change: str, met: World) -> str:
@@ -138,7 +143,7 @@ class MissedWakeup:
             pod = self.line.pod_of(bind)
             if pod and bind.pending(position) and not world.pod(pod.name):
                 world = world.with_pods([pod.on(bind.call.node)])
-        for began, index, claim in allocations(self.line):
+        for began, index, claim in self._allocations:
             if began < position and self.line.told_index("claims", position) < index:
                 world = world.with_object(claim)
         unwritten = self._unwritten(position)
